@@ -1,0 +1,1 @@
+"""Measuring skin methods against masks, and chains against labelled folders."""
