@@ -1,0 +1,1 @@
+"""The body-part detector: the NudeNet 320n network on OpenVINO."""
