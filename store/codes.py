@@ -1,0 +1,108 @@
+"""The words that the store's rows use. They appear in reports, so they do not change."""
+
+from enum import StrEnum
+
+
+class JobState(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    DONE = "done"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+
+
+class Kind(StrEnum):
+    """What an item is, as far as is known before it is fetched."""
+
+    LISTED = "listed"
+    """A URL from the user: an image, a page or a sitemap."""
+    SITE = "site"
+    """A bare domain, tried over HTTPS and then HTTP."""
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    IMAGE = "image"
+    FILE = "file"
+    OBJECT = "object"
+    LISTING = "listing"
+    """One page of a bucket's keys."""
+
+
+class State(StrEnum):
+    """Where an unfinished item is. A finished one holds an Outcome instead."""
+
+    WAITING = "waiting"
+    SUSPECT = "suspect"
+    """Waiting, but it was in more than one process that died, so it runs apart from the others."""
+    LEASED = "leased"
+
+
+class Outcome(StrEnum):
+    FLAGGED = "flagged"
+    CLEAR = "clear"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    READ = "read"
+    """A page, sitemap or listing that gave up its links. No image ends this way."""
+
+
+class Reason(StrEnum):
+    """Why an item was skipped or failed. The classifiers add their own codes for what they cannot decode."""
+
+    DNS = "dns"
+    CONNECT = "connect"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    BAD_REPLY = "bad_reply"
+    NOT_FOUND = "not_found"
+    FORBIDDEN = "forbidden"
+    RATE_LIMITED = "rate_limited"
+    HTTP_ERROR = "http_error"
+    CHALLENGE = "challenge"
+    ADDRESS_REFUSED = "address_refused"
+    BAD_REDIRECT = "bad_redirect"
+    TOO_MANY_REDIRECTS = "too_many_redirects"
+    TOO_LARGE = "too_large"
+    NOT_AN_IMAGE = "not_an_image"
+    NOT_A_PAGE = "not_a_page"
+    BAD_SITEMAP = "bad_sitemap"
+    ROBOTS = "robots"
+    ROBOTS_UNAVAILABLE = "robots_unavailable"
+    OFF_SITE = "off_site"
+    PAGE = "page"
+    UNREADABLE = "unreadable"
+    ARCHIVED = "archived"
+    VANISHED = "vanished"
+    BUCKET_ERROR = "bucket_error"
+    CRASHED = "crashed"
+    CANCELLED = "cancelled"
+
+
+class Basis(StrEnum):
+    """How an image came to count against a source."""
+
+    CRAWL = "crawl"
+    """Our own crawl of the site found it on one of the site's pages."""
+    SAMPLE = "sample"
+    """It belongs to a whole folder or bucket, or to a list declared representative."""
+    LISTED = "listed"
+    """The user named it, or its page."""
+    SERVED = "served"
+    """The source served it to another site's page."""
+
+
+class Verdict(StrEnum):
+    ADULT = "adult"
+    MIXED = "mixed"
+    CLEAN = "clean"
+    UNKNOWN = "unknown"
+
+
+class CrawlState(StrEnum):
+    OPEN = "open"
+    HELD = "held"
+    """Finished, and it would release a listed site: that waits for the end of its job."""
+    CLOSED = "closed"
+
+
+CLUSTER_POOL = "cluster"
+"""The pool of jobs that `submit` queues. Each `scan` makes a pool of its own."""

@@ -1,0 +1,101 @@
+"""What a job was asked to do. The options travel in the job's row, so every worker applies the same ones."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from ipaddress import ip_address, ip_network
+from math import isfinite
+from typing import Any, Self
+
+from store.errors import BadValue
+
+KIB = 1024
+MIB = 1024 * KIB
+
+DEFAULT_HOST_RATE = 10.0
+"""Requests a second."""
+DEFAULT_HOST_CONNECTIONS = 4
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each has the name of its setting."""
+
+    max_image_bytes: int = 64 * MIB
+    max_pixels: int = 120_000_000
+    min_side: int = 64
+    max_page_bytes: int = 8 * MIB
+    max_sitemap_bytes: int = 50 * MIB
+    max_robots_bytes: int = 500 * KIB
+    max_url_bytes: int = 8 * KIB
+    max_redirects: int = 10
+    max_attempts: int = 3
+
+
+@dataclass(frozen=True)
+class NetworkPolicy:
+    """Where a job may connect, and how it finds addresses."""
+
+    allow_networks: tuple[str, ...] = ()
+    typed_endpoints: tuple[str, ...] = ()
+    """`ADDRESS PORT` for each address that the operator typed as an input."""
+    resolve: tuple[str, ...] = ()
+    dns_servers: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for network in self.allow_networks:
+            try:
+                ip_network(network, strict=False)
+            except ValueError:
+                raise BadValue(f"--allow-network takes a range such as 10.0.0.0/8, not {network!r}.") from None
+        for rule in self.resolve:
+            pattern, _, address = rule.partition("=")
+            if not pattern or not _is_address(address):
+                raise BadValue(f"--resolve takes PATTERN=ADDRESS, such as '*.test=127.0.0.1', not {rule!r}.")
+        for server in self.dns_servers:
+            address, _, port = server.rpartition(":")
+            if not _is_address(server) and not (_is_address(address.strip("[]")) and port.isdecimal()):
+                raise BadValue(f"--dns-server takes ADDRESS or ADDRESS:PORT, not {server!r}.")
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    network: NetworkPolicy = field(default_factory=NetworkPolicy)
+    limits: Limits = field(default_factory=Limits)
+    host_rate: float | None = None
+    """None when not given: the default then holds for public hosts only. 0 is no limit."""
+    host_connections: int | None = None
+    timeout: float = 30.0
+    representative: bool = False
+    depth: int = 5
+    max_pages: int = 100
+    all_images: bool = False
+    ignore_robots: bool = False
+    s3_endpoint: str | None = None
+    s3_anonymous: bool = False
+
+    def __post_init__(self) -> None:
+        for option, value, least in [
+            ("--host-rate", self.host_rate, 0),
+            ("--host-connections", self.host_connections, 1),
+            ("--timeout", self.timeout, 0.01),
+            ("--depth", self.depth, 0),
+            ("--max-pages", self.max_pages, 1),
+        ]:
+            if value is not None and not (least <= value < 2**31 and isfinite(value)):
+                raise BadValue(f"{option} must be a number from {least} up, not {value}.")
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        network = NetworkPolicy(**{name: tuple(value) for name, value in values["network"].items()})
+        return cls(**{**values, "network": network, "limits": Limits(**values["limits"])})
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ip_address(text)
+    except ValueError:
+        return False
+    return True
