@@ -1,14 +1,16 @@
 """Labelled pictures on disk: folders of examples, and images paired with their masks."""
 
 import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
 
-from classifiers.errors import ClassifierError
+from classifiers.decode import LONG_SIDE, Picture, decode
+from classifiers.errors import ClassifierError, RefusedImageError
+from classifiers.results import ImageLimits
 
 IMAGE_SUFFIXES = frozenset(
     {
@@ -77,10 +79,33 @@ def mask_pairs(images: Path, masks: Path) -> list[MaskPair]:
 
 
 def read_pair(pair: MaskPair) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    """The upright image (H, W, 3) and its mask (H, W), true for skin."""
-    with Image.open(pair.image) as image, Image.open(pair.mask) as drawn:
-        rgb = np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
-        mask = np.asarray(drawn.convert("L")) > 127
-    if mask.shape != rgb.shape[:2]:
-        raise ClassifierError(f"{pair.mask} is not the size of {pair.image}.")
-    return rgb, mask
+    """The upright image (H, W, 3) and its mask (H, W), true for skin: white, or 1 in a mask of 0s and 1s."""
+    rgb, drawn = (read_picture(path, long_side=None).frames[0] for path in (pair.image, pair.mask))
+    if drawn.shape != rgb.shape:
+        sizes = [f"{pixels.shape[1]}x{pixels.shape[0]}" for pixels in (drawn, rgb)]
+        raise ClassifierError(f"The mask {pair.mask} is {sizes[0]}, but its image is {sizes[1]}.")
+    level = np.maximum(np.maximum(drawn[..., 0], drawn[..., 1]), drawn[..., 2])
+    return rgb, level > (0 if level.max() == 1 else 127)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ClassifierError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def read_picture(path: Path, long_side: int | None = LONG_SIDE) -> Picture:
+    """Decode a file however small it is, naming it in any error."""
+    try:
+        return decode(read_file(path), ImageLimits(min_side=1), long_side=long_side)
+    except RefusedImageError as error:
+        raise ClassifierError(f"{path} cannot be used: {error}.") from error
+
+
+def pictures(paths: Sequence[Path]) -> Iterator[Picture]:
+    """Each of these files, and each image in these folders, as a chain would see it."""
+    if not paths:
+        raise ClassifierError("Training needs at least one image of each kind.")
+    for path in paths:
+        yield from map(read_picture, [path] if path.is_file() else image_files(path))

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from classifiers.decode import Picture
 
 STAGES = {
+    "bytes": "classifiers.stages.bytes",
     "detector": "classifiers.stages.detector",
+    "model": "classifiers.stages.model",
+    "park": "classifiers.stages.park",
     "skin": "classifiers.stages.skin",
 }
 

@@ -1,0 +1,1 @@
+"""Skin images told from undecoded bytes, after Shupo, Kapralos and Vargas Martin (2007)."""

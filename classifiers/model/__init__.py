@@ -1,0 +1,1 @@
+"""A user's own ONNX image classifier, from a folder or the Hugging Face hub."""
