@@ -39,7 +39,7 @@ class SourceNamer:
         return source
 
     def is_shared(self, host: str) -> bool:
-        """Whether blocking this name as a domain would hit parties that have nothing to do with each other."""
+        """Whether blocking this name as a domain would hit many unrelated parties."""
         return self._describe(host.lower().removesuffix("."))[0].kind is SourceKind.shared
 
     def _describe_host(self, host: str) -> tuple[Source, SharedHost | None]:

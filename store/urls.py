@@ -13,17 +13,15 @@ _QUOTED_LENGTH = 100
 
 # Underscores and hyphens at a label's edge are not in RFC 1123, but real sites have them and filters
 # take them. A leading hyphen could pass for an option; a numeric last label is an address to a browser.
-_HOST_NAME = re.compile(r"(?!-)(?:[a-z0-9_-]{1,63}\.)*+(?![0-9]+\Z|0x[0-9a-f]*\Z)[a-z0-9_-]{1,63}")
+_HOST_NAME = re.compile(r"(?!-)(?:[a-z0-9_-]{1,63}\.)*(?![0-9]+\Z|0x[0-9a-f]*\Z)[a-z0-9_-]{1,63}")
 # A path and query that the WHATWG rules would leave as they are: nothing to escape, no dot segment.
-_PLAIN = re.compile(
-    r"(https?://[a-z0-9.-]++(?::[0-9]++)?)((?:/(?!\.|%2[eE])[\w!$%&()*+,.:;=?@~-]*+)++)", re.A
-)
+_PLAIN = re.compile(r"(https?://[a-z0-9.-]++(?::[0-9]++)?)((?:/(?!\.|%2[eE])[\w!$%&()*+,.:;=?@~-]*+)+)", re.A)
 _CANONICAL = re.compile(r"(https?://)(?:([^/@]*+)@)?([^/]++)([^#]*+)")
 # After a scheme, all up to the authority's last "@", or up to any "@" if a "/", "?" or "#" cuts a password.
 _CREDENTIALS = re.compile(
     r"""(?P<start>:[/\\]{2,}+|\bhttps?:[/\\]?+(?![/\\]))
         (?: [^\s/?\#]*@
-          | [^\s/?\#:@\[]*+:(?![0-9]*+[/?\#])(?:(?!:[/\\]{2}|https?:)[^\s@])*+@ )""",
+          | [^\s/?\#:@\[]*+:(?![0-9]*+[/?\#])(?:(?!:[/\\]{2}|https?:)[^\s@]){0,1000}@ )""",
     re.I | re.X,
 )
 _BARE_CREDENTIALS = re.compile(r"""(?P<start>(?<![^\s"'(<=,;])(?://)?)[\w.%+~-]++:(?![/\\])[^\s/:]*@""")

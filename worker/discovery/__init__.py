@@ -1,0 +1,1 @@
+"""Finding images and further pages in what a site serves."""

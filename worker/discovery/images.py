@@ -1,0 +1,155 @@
+"""Collect the images that a page's tags show."""
+
+import binascii
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from store.urls import Url
+from worker.discovery import css, furniture, srcset
+from worker.discovery.links import Resolver
+from worker.discovery.markup import Tag
+
+MAX_IMAGES = 1000
+_MIN_DATA_BYTES = 100  # below this, a `data:` image is a one-pixel placeholder
+
+_LAZY_SRCSET = ("data-srcset", "data-lazy-srcset", "data-original-set")
+_LAZY_SRC = (
+    *("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo", "data-url"),
+    *("data-cfsrc", "data-flickity-lazyload", "data-splide-lazy", "data-image", "data-img", "data-thumb"),
+)
+_LAZY_BACKGROUND = ("data-bg", "data-background", "data-background-image", "data-bg-src", "data-bg-image")
+_SOCIAL = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"})
+_SOURCE_TYPES = frozenset({"", *(f"image/{kind}" for kind in ("jpeg", "jpg", "png", "webp", "avif", "gif"))})
+_IMAGE_FILE = re.compile(r"\.(?:jpe?g|jfif|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)\Z", re.I)
+_DATA_URL = re.compile(r"data:image/(?!svg|x-icon|vnd\.microsoft\.icon)([^,]{1,200}),", re.I)
+_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
+
+
+class Found(NamedTuple):
+    url: str | None  # a canonical href, or None for a `data:` image
+    data: bytes | None
+    via: str  # img, srcset, lazy, css, og, link, poster or object
+
+
+def is_image_url(url: Url) -> bool:
+    path = url.path.partition("?")[0]
+    return _IMAGE_FILE.search(path) is not None and "/File:" not in path  # a wiki's page about a file
+
+
+class ImageCollector:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._found: dict[str | bytes, Found] = {}
+        self._sources: list[Mapping[str, str]] = []  # of the open <picture>
+        self._parent: Mapping[str, str] = {}  # the start tag just before, which may say "logo"
+
+    @property
+    def images(self) -> list[Found]:
+        return list(self._found.values())
+
+    def see(self, tag: Tag) -> None:
+        name, attributes, text = tag
+        if len(self._found) >= MAX_IMAGES:
+            return
+        if name in ("img", "amp-img", "image"):
+            self._see_img(attributes)
+            self._sources = []
+        elif name == "source":
+            self._sources.append(attributes)
+        elif name in ("picture", "/picture"):
+            self._sources = []
+        elif name == "style":
+            self._add_backgrounds(text)
+        elif attributes:
+            self._see_other(name, attributes)
+        if attributes:
+            self._see_backgrounds(name, attributes)
+        self._parent = attributes if name in ("a", "div", "span", "h1") else {}
+
+    def add_url(self, url: Url, via: str, large: bool = False) -> None:
+        if len(self._found) < MAX_IMAGES and (large or not furniture.is_named(url.path.partition("?")[0])):
+            self._found.setdefault(url.href, Found(url.href, None, via))
+
+    def _add(self, reference: str | None, via: str, large: bool = False) -> None:
+        reference = (reference or "").strip()
+        if inline := _DATA_URL.match(reference):
+            data = _decode_data(reference[inline.end() :], inline[1].lower().endswith("base64"))
+            if len(data) >= _MIN_DATA_BYTES and len(self._found) < MAX_IMAGES:
+                self._found.setdefault(data, Found(None, data, via))
+        elif url := self._resolver.resolve(reference):
+            self.add_url(url, via, large and is_image_url(url))
+
+    def _see_img(self, attributes: Mapping[str, str]) -> None:
+        reference, via = self._choose(attributes)
+        sides = furniture.shown_sides(attributes)
+        # Lazy loaders and responsive layouts write a stand-in size of 0 or 1.
+        if sides and max(sides) < furniture.MIN_SIDE and (via == "img" or max(sides) > 1):
+            return
+        large = furniture.is_large(sides)
+        if large or not (furniture.is_labelled(attributes) or furniture.is_labelled(self._parent)):
+            self._add(reference, via, large)
+
+    def _choose(self, attributes: Mapping[str, str]) -> tuple[str | None, str]:
+        """One reference for an <img> and its <source>s. Where a lazy one is given, `src` is a placeholder."""
+        usable = [source for source in self._sources if source.get("type", "").lower() in _SOURCE_TYPES]
+        general = [source for source in usable if not source.get("media")]
+        elements = (*general, attributes, *usable)
+        for element in elements:
+            if lazy := srcset.choose(_first(element, _LAZY_SRCSET) or "", _first(element, _LAZY_SRC)):
+                return lazy, "lazy"
+        for element in elements:
+            src = _first(element, ("src", "href", "xlink:href")) if element is attributes else None
+            beside = None if src is None or src.startswith("data:") else src
+            if chosen := srcset.choose(element.get("srcset", ""), beside) or src:
+                return chosen, "img" if chosen == src else "srcset"
+        return None, "img"
+
+    def _see_other(self, name: str, attributes: Mapping[str, str]) -> None:
+        if name == "meta":
+            if (_first(attributes, ("property", "name")) or "").lower() in _SOCIAL:
+                self._add(attributes.get("content"), "og")
+        elif name == "link":
+            if attributes.get("rel", "").lower() == "image_src":
+                self._add(attributes.get("href"), "og")
+        elif name in ("video", "amp-video"):
+            self._add(_first(attributes, ("data-poster", "poster")), "poster")
+        elif (reference := _first(attributes, ("data", "src") if name in ("object", "embed") else ())) and (
+            _IMAGE_FILE.search(reference.partition("?")[0])
+        ):
+            self._add(reference, "object")
+        elif (lazy := attributes.get("data-src")) and _IMAGE_FILE.search(lazy.partition("?")[0]):
+            self._add(lazy, "lazy")
+
+    def _see_backgrounds(self, name: str, attributes: Mapping[str, str]) -> None:
+        lazy = _first(attributes, _LAZY_BACKGROUND)
+        if lazy and ("/" in lazy or "." in lazy):  # the same attributes also hold colours
+            self._add(next(css.backgrounds(f"background:{lazy}"), lazy), "lazy")
+        elif "(" in attributes.get("style", ""):
+            sides = furniture.shown_sides(attributes)
+            if not (
+                furniture.is_labelled(attributes) or (len(sides) == 2 and max(sides) < furniture.MIN_SIDE)
+            ):
+                self._add_backgrounds(attributes["style"])
+        elif name in ("body", "table", "td", "th"):
+            self._add(attributes.get("background"), "css")
+
+    def _add_backgrounds(self, style: str) -> None:
+        for reference in css.backgrounds(style):
+            self._add(reference, "css")
+
+
+def _first(attributes: Mapping[str, str], names: tuple[str, ...]) -> str | None:
+    for name in names:
+        if name in attributes and (value := attributes[name].strip()):
+            return value
+    return None
+
+
+def _decode_data(payload: str, is_base64: bool) -> bytes:
+    data = unquote_to_bytes(payload.encode(errors="replace"))
+    try:
+        return binascii.a2b_base64(_NOT_BASE64.sub(b"", data) + b"==") if is_base64 else data
+    except binascii.Error:
+        return b""

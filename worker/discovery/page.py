@@ -1,0 +1,81 @@
+"""What a crawler needs from one HTML page: images, links, a redirect and signs."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from worker.discovery.images import Found, ImageCollector, is_image_url
+from worker.discovery.links import Resolver, is_action_label, page_link
+from worker.discovery.markup import Tag, decode, scan
+from worker.discovery.signs import Sign, SignCollector
+
+__all__ = ["MAX_LINKS", "Found", "Page", "Sign", "read_page"]
+
+MAX_LINKS = 2000
+
+_LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
+_REFRESH = re.compile(
+    r"""\s*+[\d.]++\s*+[;,\s]?\s*+(?:url\s*+=\s*+)?(?:"([^"]*+)|'([^']*+)|(.*))""", re.I | re.S
+)
+
+
+class Page(NamedTuple):
+    images: list[Found]  # in document order, each once
+    links: list[str]  # canonical hrefs, on any site, each once, without the page itself
+    refresh: str | None  # where a meta refresh or a Refresh header leads
+    signs: frozenset[Sign]
+
+
+def read_page(body: bytes, url: str, charset: str | None, headers: Mapping[str, str]) -> Page:
+    """Never fails: whatever the bytes are, a browser would show something. `url` is the final URL."""
+    headers = {name.lower(): value for name, value in headers.items()}
+    resolver = Resolver(url)
+    images, signs = ImageCollector(resolver), SignCollector(headers)
+    links: dict[str, None] = {}
+    own = resolver.resolve(url)
+    own_link = page_link(own) if own else None
+    refresh = _refresh_target(headers.get("refresh", ""), resolver)
+    text = decode(body, charset)
+    resolver.rebase(_base_reference(text))
+    seen: set[str] = set()
+    for tag in scan(text):
+        images.see(tag)
+        signs.see(tag)
+        if tag.name == "meta" and tag.attributes.get("http-equiv", "").lower() == "refresh":
+            refresh = refresh or _refresh_target(tag.attributes.get("content", ""), resolver)
+        elif (target := resolver.resolve(_link_reference(tag))) and target.href not in seen:
+            seen.add(target.href)
+            if is_image_url(target):
+                images.add_url(target, "link")
+            elif len(links) < MAX_LINKS and (link := page_link(target)) and link != own_link:
+                links[link] = None
+    found = images.images
+    refresh = None if refresh == own_link else refresh
+    shown = sum(image.via != "og" for image in found)
+    page_signs = signs.signs(shown, len(links))
+    return Page(found, list(links), refresh, page_signs - {Sign.script_only} if refresh else page_signs)
+
+
+def _base_reference(text: str) -> str:
+    """The first <base href> holds for the whole page, also for what stands before it."""
+    if not re.search(r"<base\s", text, re.I):
+        return ""
+    return next(
+        (tag.attributes["href"] for tag in scan(text) if tag.name == "base" and "href" in tag.attributes), ""
+    )
+
+
+def _link_reference(tag: Tag) -> str:
+    name, attributes, text = tag
+    if name not in _LINK_ATTRIBUTES or (name == "link" and attributes.get("rel", "").lower() != "next"):
+        return ""
+    method = attributes.get("data-method") or attributes.get("data-turbo-method") or "get"
+    if method.lower() != "get" or is_action_label(text):
+        return ""
+    return attributes.get(_LINK_ATTRIBUTES[name], "")
+
+
+def _refresh_target(content: str, resolver: Resolver) -> str | None:
+    found = _REFRESH.match(content)
+    target = resolver.resolve(found[1] or found[2] or found[3] or "") if found else None
+    return page_link(target) if target else None
