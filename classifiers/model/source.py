@@ -118,5 +118,5 @@ def _hub_errors(repository: str) -> Iterator[None]:
     except Exception as error:  # The hub's client lets its HTTP library's own errors through.
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ClassifierError(
-            f"The model {repository} is not a folder here, and the Hugging Face hub did not supply it: {cause}"
+            f"The model {repository} is not a folder, and the Hugging Face hub did not supply it: {cause}"
         ) from error

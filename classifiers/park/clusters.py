@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 CLUSTERS = 3
 MAX_ITERATIONS = 50
+_LABELS = np.arange(CLUSTERS, dtype=np.uint8)[:, None]
 _LUMA_THOUSANDTHS = np.array([299, 587, 114], dtype=np.float32)
 
 
@@ -22,27 +23,42 @@ def cluster_colours(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
     # float32 adds 8-bit values exactly for up to 65,793 pixels.
     points = np.ones((4, rgb.shape[0] * rgb.shape[1]), dtype=np.float32)
     points[:3] = rgb.reshape(-1, 3).T
-    members = _luma_thirds(luma_thousandths(rgb).ravel())
+    labels = _luma_thirds(luma_thousandths(rgb).ravel())
+    totals = _members(labels).astype(np.float32) @ points.T
     centres = np.zeros((CLUSTERS, 3))
     for _ in range(MAX_ITERATIONS):
-        totals = (members.astype(np.float32) @ points.T).astype(np.float64)
-        np.divide(totals[:, :3], totals[:, 3:], out=centres, where=totals[:, 3:] > 0)
-        previous, members = members, _nearest(points, centres)
-        if np.array_equal(previous, members):
+        np.divide(totals[:, :3], totals[:, 3:], out=centres, where=totals[:, 3:] > 0, dtype=np.float64)
+        previous, labels = labels, _nearest(points, centres)
+        moved = np.flatnonzero(labels != previous)
+        if not moved.size:
             break
-    return members.reshape(CLUSTERS, *rgb.shape[:2])
+        change = np.subtract(_members(labels[moved]), _members(previous[moved]), dtype=np.float32)
+        totals += change @ points.take(moved, axis=1).T
+    return _members(labels).reshape(CLUSTERS, *rgb.shape[:2])
 
 
-def _luma_thirds(luma: NDArray[np.int32]) -> NDArray[np.bool_]:
-    rank = luma.astype(np.int64) * luma.size + np.arange(luma.size)  # Position breaks ties.
-    low, high = np.sort(rank)[[luma.size // 3, 2 * luma.size // 3]]
-    return np.stack([rank < low, (rank >= low) & (rank < high), rank >= high])
+def _members(labels: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    members: NDArray[np.bool_] = labels == _LABELS
+    return members
 
 
-def _nearest(points: NDArray[np.float32], centres: NDArray[np.float64]) -> NDArray[np.bool_]:
-    planes = np.column_stack([-2 * centres, (centres**2).sum(axis=1)])
+def _luma_thirds(luma: NDArray[np.int32]) -> NDArray[np.uint8]:
+    ordered = np.sort(luma)
+    thirds = np.zeros(luma.size, dtype=np.uint8)
+    for cut in (luma.size // 3, 2 * luma.size // 3):
+        level = ordered[cut]
+        thirds += luma > level
+        thirds[np.flatnonzero(luma == level)[cut - np.searchsorted(ordered, level) :]] += (
+            1  # Ties, by position.
+        )
+    return thirds
+
+
+def _nearest(points: NDArray[np.float32], centres: NDArray[np.float64]) -> NDArray[np.uint8]:
+    planes = np.empty((CLUSTERS, 4))
+    planes[:, :3], planes[:, 3] = -2 * centres, (centres**2).sum(axis=1)
     # How much farther each point is from the second and the third centre than from the first.
     second, third = (planes[1:] - planes[0]).astype(np.float32) @ points
     in_third = (third < 0) & (third < second)
-    in_second = (second < 0) & ~in_third
-    return np.stack([~(in_second | in_third), in_second, in_third])
+    labels: NDArray[np.uint8] = ((second < 0) | in_third).view(np.uint8) + in_third.view(np.uint8)
+    return labels
