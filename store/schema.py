@@ -302,6 +302,7 @@ sources = Table(
     Column("evidence_at", Double),  # when the newest evidence that counts was seen
     Column("expires_at", Double),
     Column("crawl_id", BigInteger),  # the crawl whose sample counts
+    Column("crawled_at", Double),
     Column("start_url", Text),
     Column("signs", Text, nullable=False, server_default=""),
     Column("problem", Text),  # what stood in the way at the last try

@@ -1,1 +1,51 @@
-"""The command line."""
+"""The command line. A command's module imports what is slow only when the command runs."""
+
+import os
+import sys
+
+import typer
+
+from classifiers.errors import ClassifierError
+from pixsieve.cli.option_groups import with_option_groups
+from pixsieve.cli.output import say
+from store.errors import BadValue, UserError
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    # Each process has one core's work. A pool of threads per library would only spin.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        build_app()(prog_name="pixsieve")
+    except (UserError, ClassifierError) as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, BadValue) else 1)
+    except OSError as error:
+        say(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)
+
+
+def build_app() -> typer.Typer:
+    from pixsieve.cli.commands import COMMANDS, GROUPS
+
+    app = _group("Find the sources that serve adult images, and list them for DNS servers and proxies.")
+    for command in COMMANDS:
+        app.command()(with_option_groups(command))
+    for name, (summary, commands) in GROUPS.items():
+        group = _group(summary)
+        for command_name, command in commands.items():
+            group.command(command_name)(with_option_groups(command))
+        app.add_typer(group, name=name)
+    return app
+
+
+def _group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )

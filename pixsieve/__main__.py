@@ -1,0 +1,3 @@
+from pixsieve.cli import main
+
+main()

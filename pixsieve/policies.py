@@ -1,0 +1,98 @@
+"""Where the store's policy meets the classifiers: choosing chains and labels, and opening a ready store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from sqlalchemy import Connection
+
+from classifiers.spec import ChainSpec, installed_version, resolve_chain
+from pixsieve.settings import Settings
+from reports.policy import ChainChoice, FlagRule, Policy, find_policy, lock_policy, save_policy
+from store.database import NoStore, Store, open_store
+from store.errors import BadValue, Conflict
+
+LABELS_SHOWN = 24
+
+
+@dataclass(frozen=True)
+class PolicyRequest:
+    """What the user asked to change; the rest stays as it is."""
+
+    preset: str | None = None
+    flags: Sequence[str] = ()
+    threshold: float | None = None
+    chain: str | None = None
+    model: str | None = None
+    second_opinion: bool = False
+
+
+def spec_of(policy: Policy) -> ChainSpec:
+    return ChainSpec.from_json(policy.chain.spec)
+
+
+def default_policy() -> Policy:
+    spec = resolve_chain()
+    return Policy(_choice(spec), FlagRule(spec.default_flags))
+
+
+def requested_policy(old: Policy, request: PolicyRequest) -> Policy:
+    spec, rule = spec_of(old), old.rule
+    if request.chain or request.model or request.second_opinion:
+        spec = resolve_chain(request.chain or "default", request.model, request.second_opinion)
+        if not set(rule.flags) <= set(spec.labels):
+            rule = FlagRule(spec.default_flags)
+    if request.preset is not None and request.preset not in spec.presets:
+        known = ", ".join(spec.presets) or "none; use --flag"
+        raise BadValue(f"The chain {spec.name} has no preset {request.preset!r}. Its presets: {known}.")
+    for label in request.flags:
+        if label not in spec.labels:
+            shown = spec.labels if len(spec.labels) <= LABELS_SHOWN else get_close_matches(label, spec.labels, 5, 0)
+            raise BadValue(f"The chain {spec.name} has no label {label!r}. Choose from: {', '.join(shown)}.")
+    asked = (*spec.presets.get(request.preset or "", ()), *request.flags)
+    flags = tuple(dict.fromkeys(asked)) or rule.flags
+    if not flags:
+        raise BadValue(f"Say which labels of {spec.name} flag an image, with --flag LABEL.")
+    threshold = rule.threshold if request.threshold is None else request.threshold
+    return replace(old, chain=_choice(spec), rule=FlagRule(flags, threshold))
+
+
+def stored_policy(settings: Settings) -> Policy:
+    """The store's policy, or the default where there is no store."""
+    try:
+        store = open_store(settings.database_url)
+    except NoStore:
+        return default_policy()
+    with store.read() as connection:
+        return find_policy(connection) or default_policy()
+
+
+def ready_store(settings: Settings) -> Store:
+    """The store, made and given the default policy if need be."""
+    store = open_store(settings.database_url, create=True)
+    with store.read() as connection:
+        if find_policy(connection) is not None:
+            return store
+    default = default_policy()
+
+    def begin(connection: Connection) -> None:
+        lock_policy(connection)
+        if find_policy(connection) is None:
+            save_policy(connection, default)
+
+    store.write(begin)
+    return store
+
+
+def check_chain(chain: ChainChoice) -> None:
+    """Fail now, not in mid-job, if this installation would give other scores than the store expects."""
+    if installed_version(ChainSpec.from_json(chain.spec)) != chain.version:
+        raise Conflict(
+            f"The store expects version {chain.version} of the chain {chain.name}, and this installation has "
+            "another. Install the same release and models everywhere, or adopt this one for new jobs with "
+            "`pixsieve policy set --chain`."
+        )
+
+
+def _choice(spec: ChainSpec) -> ChainChoice:
+    return ChainChoice(spec.name, spec.version, spec.to_json())

@@ -1,0 +1,104 @@
+"""Settings: flags first, then PIXSIEVE_* variables, then a TOML file."""
+
+import os
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import BeforeValidator, ByteSize, Field, FilePath, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from store.errors import BadValue
+from store.job_options import JobOptions, Limits
+
+CONFIG_VARIABLE = "PIXSIEVE_CONFIG"
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+Size = Annotated[ByteSize, Field(gt=0)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PIXSIEVE_", env_ignore_empty=True, frozen=True)
+
+    database_url: str = Field(
+        default_factory=lambda: f"sqlite:///{platformdirs.user_data_path('pixsieve') / 'pixsieve.db'}", repr=False
+    )
+    broker_url: str | None = Field(None, repr=False)
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("pixsieve"))
+
+    # How this machine works.
+    precision: Literal["auto", "f32"] = "auto"
+    memory_budget: Size = ByteSize(96 * 2**20)
+    proxy: str | None = Field(None, repr=False)
+    ca_file: FilePath | None = None
+    contact: str | None = Field(None, pattern=r"^[ -~]+$")
+
+    # Defaults for a job's options.
+    allow_network: Words = ()
+    resolve: Words = ()
+    dns_server: Words = ()
+    host_rate: float | None = None
+    host_connections: int | None = None
+    timeout: float = JobOptions.timeout
+    depth: int = JobOptions.depth
+    max_pages: int = JobOptions.max_pages
+    s3_endpoint: str | None = None
+    s3_anonymous: bool = False
+
+    max_image_bytes: Size = ByteSize(Limits.max_image_bytes)
+    max_pixels: int = Field(Limits.max_pixels, gt=0)
+    min_side: int = Field(Limits.min_side, gt=0)
+    max_page_bytes: Size = ByteSize(Limits.max_page_bytes)
+    max_sitemap_bytes: Size = ByteSize(Limits.max_sitemap_bytes)
+    max_robots_bytes: Size = ByteSize(Limits.max_robots_bytes)
+    max_url_bytes: Size = ByteSize(Limits.max_url_bytes)
+    max_redirects: int = Field(Limits.max_redirects, ge=0)
+    max_attempts: int = Field(Limits.max_attempts, gt=0)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**{field.name: int(getattr(self, field.name)) for field in fields(Limits)})
+
+    def replacing(self, **flags: Any) -> "Settings":
+        """These settings under the flags that were given."""
+        return self.model_copy(update={name: value for name, value in flags.items() if value is not None})
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The file's values come in as arguments, and the variables win over them.
+        return env_settings, init_settings
+
+
+def load_settings() -> Settings:
+    named = os.environ.get(CONFIG_VARIABLE)
+    path = Path(named) if named else platformdirs.user_config_path("pixsieve") / "pixsieve.toml"
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if named or path.exists() else {}
+    except OSError as error:
+        raise BadValue(f"Cannot read the settings file {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise BadValue(f"The settings file {path} is not TOML in UTF-8: {error}.") from error
+    if unknown := sorted(set(values) - set(Settings.model_fields)):
+        raise BadValue(f"The settings file {path} has an unknown setting: {unknown[0]}.")
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        variable = f"PIXSIEVE_{name.upper()}"
+        where = variable if variable in os.environ else f"{name} in {path}"
+        raise BadValue(f"{where}: {first['msg']}.") from None
