@@ -1,7 +1,12 @@
 """The skin rule of Garcia and Tziritas (1999): eight planes in YCbCr, as Park et al. (2010) use it."""
 
+from pathlib import Path
+
 import numpy as np
-from numpy.typing import NDArray
+
+from classifiers.errors import ClassifierError
+from classifiers.skin.methods import Box
+from classifiers.skin.pixels import Floats, Mask, Rgb, map_colours
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 # Rows: studio-range BT.601 Y - 16, Cb and Cr, with the chroma centred on zero.
@@ -13,26 +18,34 @@ _TO_YCBCR = np.array(
     ],
     dtype=np.float32,
 )
-# Small enough for the temporaries to stay in the processor's cache, whatever the image's size.
-_CHUNK_PIXELS = 8192
 
 
-def skin_mask(rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def skin_mask(rgb: Rgb) -> Mask:
     """Say which of the sRGB colours (..., 3) are skin (...)."""
-    pixels = rgb.reshape(-1, 3)
-    mask = np.empty(len(pixels), dtype=np.bool_)
-    for start in range(0, len(pixels), _CHUNK_PIXELS):
-        chunk = slice(start, start + _CHUNK_PIXELS)
-        mask[chunk] = _inside_planes(pixels[chunk])
-    return mask.reshape(rgb.shape[:-1])
+    return map_colours(_inside_planes, rgb, np.bool_)
 
 
-def _inside_planes(pixels: NDArray[np.uint8]) -> NDArray[np.bool_]:
-    y, cb, cr = _TO_YCBCR @ pixels.T.astype(np.float32, order="C")
+class YCbCr:
+    def __init__(self, tables: Path | None = None) -> None:
+        if tables is not None:
+            raise ClassifierError("The ycbcr method is a fixed rule and takes no tables.")
+
+    def likelihood(self, rgb: Rgb) -> Floats:
+        return skin_mask(rgb).astype(np.float32)
+
+    def mask(self, rgb: Rgb) -> Mask:
+        return skin_mask(rgb)
+
+    def faces(self, rgb: Rgb) -> list[Box]:
+        return []
+
+
+def _inside_planes(planes: Floats) -> Mask:
+    y, cb, cr = _TO_YCBCR @ planes
     # The paper's two cases for the thetas meet at Y = 128, so each theta is one clipped line.
     level = (y + (16 - 128)) / 16
     bright, dark = level.clip(0, 8), level.clip(-8, 0)
-    inside: NDArray[np.bool_] = (
+    inside: Mask = (
         (cr >= -2 * (cb + 24))
         & (cr >= -17 - cb)
         & (cr >= -4 * (cb + 32))

@@ -1,0 +1,60 @@
+"""The public data sets as examples. Each set of photos is split in two by `is_held_out`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from classifiers.datasets import image_files, is_held_out, mask_pairs
+from classifiers.decode import decode
+from classifiers.skin.backbone import look
+from classifiers.skin.examples import OTHER, SKIN, UNKNOWN, Example
+from classifiers.skin.pixels import Mask, Rgb, resized, shrunk
+from classifiers.skin.training import read_example
+
+_PHOTO_SIDE = 512
+_MAX_BODY_PART_SCORE = 0.15
+
+
+def fashion(data: Path, *, held_out: bool) -> list[Example]:
+    pairs = mask_pairs(data / "skin/fashion/images", data / "skin/fashion/masks")
+    return [read_example(pair) for pair in pairs if is_held_out(pair.image) == held_out]
+
+
+def photos(folder: Path, *, held_out: bool) -> list[Rgb]:
+    paths = [path for path in image_files(folder) if is_held_out(path) == held_out]
+    return [shrunk(decode(path.read_bytes(), long_side=_PHOTO_SIDE).frames[0], _PHOTO_SIDE) for path in paths]
+
+
+def cheeks(shape: tuple[int, ...]) -> Mask:
+    """Where the cheeks are in FairFace's aligned crops."""
+    y, x = ((np.arange(side) + 0.5) / side for side in shape[:2])
+    return np.outer(np.abs(y - 0.48) < 0.06, np.abs(np.abs(x - 0.5) - 0.17) < 0.06)
+
+
+def portraits(folder: Path, *, held_out: bool) -> list[Example]:
+    """Only the cheeks are labelled."""
+    return [
+        Example(rgb, np.where(cheeks(rgb.shape), SKIN, UNKNOWN).astype(np.int8))
+        for rgb in photos(folder, held_out=held_out)
+    ]
+
+
+def without_people(folder: Path, *, held_out: bool) -> list[Example]:
+    """The photos in which the detector sees no hint of a person, taken to hold no skin."""
+    return [
+        Example(rgb, np.full(rgb.shape[:2], OTHER, dtype=np.int8))
+        for rgb in photos(folder, held_out=held_out)
+        if look(resized(rgb, 320, 320)).top_score < _MAX_BODY_PART_SCORE
+    ]
+
+
+def swatches(data: Path) -> list[Example]:
+    """The SFA patches and the distinct UCI colours, as strips of a hundred 7x7 squares."""
+    table = np.unique(np.loadtxt(data / "skin/Skin_NonSkin.txt", dtype=np.uint8), axis=0)
+    table = np.random.default_rng(0).permutation(table)[::16]
+    squares = np.broadcast_to(table[:, None, None, 2::-1], (len(table), 7, 7, 3))
+    with np.load(data / "skin/patches.npz") as sfa:
+        sets = [(sfa["skin"], SKIN), (sfa["other"], OTHER)]
+    sets += [(squares[table[:, 3] == 1], SKIN), (squares[table[:, 3] != 1], OTHER)]
+    strips = [(np.hstack(p[i : i + 100]), label) for p, label in sets for i in range(0, len(p), 100)]
+    return [Example(strip, np.full(strip.shape[:2], label, dtype=np.int8)) for strip, label in strips]
