@@ -12,7 +12,6 @@ _SIGNATURES = {
     "WEBP": rb"RIFF....WEBP",
     "BMP": rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0",
     "TIFF": rb"II[*+]\0|MM\0[*+]",
-    "ICO": rb"\0\0\x01\0[^\0]\0",
     "JXL": rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n",
     # An ISO media file lists its brands; what is neither of these two kinds of picture is a film.
     "AVIF": rb"\0...ftyp(?:....){0,12}?avi[fs]",

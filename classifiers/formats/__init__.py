@@ -1,0 +1,1 @@
+"""What particular image formats need beyond Pillow, to be read whole and in bounded memory."""
