@@ -114,6 +114,10 @@ def _read_chain_file(path: Path) -> list[dict[str, Any]]:
         raise ClassifierError(
             f"The chain file {path} must hold one or more [[stage]] tables and nothing else."
         )
+    for table in tables:
+        for key in ("model", "tables"):  # Paths are relative to the chain file.
+            if isinstance(value := table.get(key), str) and value and (path.parent / value).exists():
+                table[key] = str(path.parent / value)
     return tables
 
 
