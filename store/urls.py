@@ -20,8 +20,8 @@ _CANONICAL = re.compile(r"(https?://)(?:([^/@]*+)@)?([^/]++)([^#]*+)")
 # After a scheme, all up to the authority's last "@", or up to any "@" if a "/", "?" or "#" cuts a password.
 _CREDENTIALS = re.compile(
     r"""(?P<start>:[/\\]{2,}+|\bhttps?:[/\\]?+(?![/\\]))
-        (?: [^\s/?\#]*@
-          | [^\s/?\#:@\[]*+:(?![0-9]*+[/?\#])(?:(?!:[/\\]{2}|https?:)[^\s@]){0,1000}@ )""",
+        (?: (?:(?!https?:)[^\s/?\#\\])*@
+          | [^\s/?\#:@\[]*+:(?![0-9]*+[/?\#])(?:(?!:[/\\]{2}|https?:)\S)*@ )""",
     re.I | re.X,
 )
 _BARE_CREDENTIALS = re.compile(r"""(?P<start>(?<![^\s"'(<=,;])(?://)?)[\w.%+~-]++:(?![/\\])[^\s/:]*@""")

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from store.urls import is_address
 
+MAX_LINE_CHARACTERS = 1 << 20
+TOO_LONG = "\0too-long"  # stands in for a line past the limit
+
 PLAIN_URL = re.compile(r"https?://[!-~]++(?<![,;\"'>])")
 IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)(?:\?[^?\s]*+)?\Z", re.I)
 _URL = re.compile(r"[a-z][a-z0-9+.-]{0,15}://", re.I)
@@ -81,6 +84,12 @@ def is_target(text: str) -> bool:
     return is_url(text) or is_host(text) or is_path(text)
 
 
+def bad_line(line: int, text: str, problem: str) -> BadLine:
+    if text == TOO_LONG:
+        problem = f"longer than the limit of {MAX_LINE_CHARACTERS} characters"
+    return BadLine(line, problem)
+
+
 def to_entry(line: int, value: str) -> Entry | BadLine:
     if PLAIN_URL.fullmatch(value):
         return Entry(line, value)
@@ -88,5 +97,5 @@ def to_entry(line: int, value: str) -> Entry | BadLine:
     if "\ufffd" in value:
         return BadLine(line, "holds characters that are not UTF-8; save the file as UTF-8")
     if "\n" in value or "\0" in value or not is_target(value):
-        return BadLine(line, "not a URL, a domain or a path")
+        return bad_line(line, value, "not a URL, a domain or a path")
     return Entry(line, value)

@@ -6,7 +6,16 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from scheduler.lists.columns import choose_column, fold
-from scheduler.lists.entries import BadLine, Entry, Line, ListError, is_comment_or_blank, to_entry, trim
+from scheduler.lists.entries import (
+    BadLine,
+    Entry,
+    Line,
+    ListError,
+    bad_line,
+    is_comment_or_blank,
+    to_entry,
+    trim,
+)
 
 _MAX_DEPTH = 4
 _MAX_KEY_LENGTH = 200
@@ -21,7 +30,7 @@ def read_json_lines(
             continue
         record = _parse(text)
         if record is None:
-            yield BadLine(number, "not a JSON object")
+            yield bad_line(number, text, "not a JSON object")
             continue
         values = [value for name, value in _strings(record) if name == key or fold(name) == fold(key)]
         if not values:

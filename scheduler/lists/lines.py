@@ -8,10 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
-from scheduler.lists.entries import Line, ListError
-
-MAX_LINE_CHARACTERS = 1 << 20
-TOO_LONG = "\0too long"  # stands in for a line past the limit
+from scheduler.lists.entries import MAX_LINE_CHARACTERS, TOO_LONG, Line, ListError
 
 _GZIP = b"\x1f\x8b"
 _HEAD_BYTES = 8

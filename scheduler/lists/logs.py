@@ -6,7 +6,7 @@ Client addresses and user names identify people, and replaying a person's URL ca
 import re
 from collections.abc import Iterable, Iterator
 
-from scheduler.lists.entries import BadLine, Entry, Line, is_comment_or_blank
+from scheduler.lists.entries import BadLine, Entry, Line, bad_line, is_comment_or_blank
 from store.urls import BadUrl, is_host_name, parse_url
 
 _SQUID_NATIVE = re.compile(
@@ -44,7 +44,7 @@ def read_log(lines: Iterable[Line]) -> Iterator[Entry | BadLine]:
             if host := _queried_host(text):
                 yield Entry(number, host)
         elif not is_comment_or_blank(text):
-            yield BadLine(number, "not a line of a Squid or dnsmasq log, as others in this file are")
+            yield bad_line(number, text, "not a line of a Squid or dnsmasq log, as others in this file are")
 
 
 def _requested_host(target: str, client: str) -> str | None:

@@ -5,9 +5,18 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import BinaryIO
 
-from scheduler.lists.entries import BadLine, Entry, Line, ListError, is_comment_or_blank, trim
+from scheduler.lists.entries import (
+    MAX_LINE_CHARACTERS,
+    TOO_LONG,
+    BadLine,
+    Entry,
+    Line,
+    ListError,
+    is_comment_or_blank,
+    trim,
+)
 from scheduler.lists.json_lines import read_json_lines
-from scheduler.lists.lines import MAX_LINE_CHARACTERS, TOO_LONG, read_lines
+from scheduler.lists.lines import read_lines
 from scheduler.lists.logs import is_log_line, read_log
 from scheduler.lists.plain import read_plain
 from scheduler.lists.tables import find_delimiter, read_table

@@ -11,6 +11,7 @@ from scheduler.lists.entries import (
     BadLine,
     Entry,
     Line,
+    bad_line,
     is_host,
     is_url,
     to_entry,
@@ -40,7 +41,7 @@ def find_delimiter(sample: list[Line], name: str, column: str | None) -> str | N
         header = _named_header(rows, column)
         if header is not None and len(rows[header]) > 1:
             return delimiter
-        rows = [cells for cells in rows if any(rank_of(unwrap(cell)) for cell in cells) or len(cells) > 1]
+        rows = [cells for cells in rows if any(rank_of(unwrap(cell)) for cell in cells)]
         count = sum(_is_split(cells, delimiter, expected) for cells in rows)
         if header is None and count > best_count and 2 * count > len(rows):
             best, best_count = delimiter, count
@@ -54,7 +55,8 @@ def read_table(
     if not rows:
         return
     header = _find_header([cells for _, cells in rows], column)
-    names = [] if header is None else [trim(cell) for cell in rows[header][1]]
+    heading = [] if header is None else rows[header][1]
+    names = [trim(cell) for cell in heading]
     first_line = rows[0][0] if header is None else rows[header][0] + 1
     values: dict[int, list[str]] = defaultdict(list)
     for number, cells in rows:
@@ -62,11 +64,11 @@ def read_table(
             values[position].append(cell)
     index = choose_column(names, values, column)
     for number, cells in _rows(lines, delimiter):
-        if number < first_line or cells == names:
+        if number < first_line or cells == heading:
             continue
         value = cells[index] if index < len(cells) else ""
         if not trim(value):
-            yield BadLine(number, f"column {index + 1} is empty")
+            yield bad_line(number, cells[0], f"column {index + 1} is empty")
         elif names and len(cells) > len(names) and any(cells[len(names) :]) and not _is_complete(value):
             yield BadLine(number, f"more cells than the header has; quote values that hold {delimiter!r}")
         else:
@@ -95,7 +97,7 @@ def _is_split(cells: list[str], delimiter: str, expected: bool) -> bool:
 
 def _named_header(rows: list[list[str]], column: str | None) -> int | None:
     """The fullest row above the data that holds a known heading: titles may stand above it."""
-    found = []
+    found: list[int] = []
     for position, cells in enumerate(rows):
         if any(rank_of(unwrap(cell)) and not is_heading(cell, column) for cell in cells):
             if found or len([cell for cell in cells if cell]) > 1:

@@ -15,10 +15,10 @@ MAX_IMAGES = 1000
 _MIN_DATA_BYTES = 100  # below this, a `data:` image is a one-pixel placeholder
 
 _LAZY_SRCSET = ("data-srcset", "data-lazy-srcset", "data-original-set")
-_LAZY_SRC = (
-    *("data-src", "data-lazy-src", "data-original", "data-lazy", "data-lazyload", "data-echo", "data-url"),
-    *("data-cfsrc", "data-flickity-lazyload", "data-splide-lazy", "data-image", "data-img", "data-thumb"),
-)
+_LAZY_SRC = ("data-src", "data-lazy-src", "data-cfsrc", "data-flickity-lazyload", "data-splide-lazy")
+# These also hold flags, ids and the addresses of pages.
+_MAYBE_LAZY_SRC = ("data-original", "data-lazy", "data-lazyload", "data-echo")
+_MAYBE_LAZY_FILE = ("data-url", "data-image", "data-img", "data-thumb")
 _LAZY_BACKGROUND = ("data-bg", "data-background", "data-background-image", "data-bg-src", "data-bg-image")
 _SOCIAL = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"})
 _SOURCE_TYPES = frozenset({"", *(f"image/{kind}" for kind in ("jpeg", "jpg", "png", "webp", "avif", "gif"))})
@@ -97,7 +97,7 @@ class ImageCollector:
         general = [source for source in usable if not source.get("media")]
         elements = (*general, attributes, *usable)
         for element in elements:
-            if lazy := srcset.choose(_first(element, _LAZY_SRCSET) or "", _first(element, _LAZY_SRC)):
+            if lazy := srcset.choose(_first(element, _LAZY_SRCSET) or "", _lazy_src(element)):
                 return lazy, "lazy"
         for element in elements:
             src = _first(element, ("src", "href", "xlink:href")) if element is attributes else None
@@ -115,16 +115,13 @@ class ImageCollector:
                 self._add(attributes.get("href"), "og")
         elif name in ("video", "amp-video"):
             self._add(_first(attributes, ("data-poster", "poster")), "poster")
-        elif (reference := _first(attributes, ("data", "src") if name in ("object", "embed") else ())) and (
-            _IMAGE_FILE.search(reference.partition("?")[0])
-        ):
-            self._add(reference, "object")
-        elif (lazy := attributes.get("data-src")) and _IMAGE_FILE.search(lazy.partition("?")[0]):
-            self._add(lazy, "lazy")
+        elif name in ("object", "embed"):
+            self._add(_image_file(_first(attributes, ("data", "src"))), "object")
+        elif "data-src" in attributes:
+            self._add(_image_file(attributes["data-src"]), "lazy")
 
     def _see_backgrounds(self, name: str, attributes: Mapping[str, str]) -> None:
-        lazy = _first(attributes, _LAZY_BACKGROUND)
-        if lazy and ("/" in lazy or "." in lazy):  # the same attributes also hold colours
+        if lazy := _url_like(_first(attributes, _LAZY_BACKGROUND)):  # the same attributes also hold colours
             self._add(next(css.backgrounds(f"background:{lazy}"), lazy), "lazy")
         elif "(" in attributes.get("style", ""):
             sides = furniture.shown_sides(attributes)
@@ -145,6 +142,22 @@ def _first(attributes: Mapping[str, str], names: tuple[str, ...]) -> str | None:
         if name in attributes and (value := attributes[name].strip()):
             return value
     return None
+
+
+def _lazy_src(attributes: Mapping[str, str]) -> str | None:
+    return (
+        _first(attributes, _LAZY_SRC)
+        or _url_like(_first(attributes, _MAYBE_LAZY_SRC))
+        or _image_file(_first(attributes, _MAYBE_LAZY_FILE))
+    )
+
+
+def _url_like(value: str | None) -> str | None:
+    return value if value and ("/" in value or "." in value) else None
+
+
+def _image_file(value: str | None) -> str | None:
+    return value if value and _IMAGE_FILE.search(value.partition("?")[0]) else None
 
 
 def _decode_data(payload: str, is_base64: bool) -> bytes:

@@ -18,7 +18,8 @@ _CHARSET_PRESCAN_BYTES = 4096
 
 # Once started, each branch matches, so no stretch of text is scanned twice.
 _TOKEN = re.compile(
-    r"""<(?: (/?[a-zA-Z][^\s/>]*+) ((?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)){0,500}) (>?)
+    r"""<(?: (/?[a-zA-Z][^\s/>]*+)
+             ((?:[\s/]++|[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?){0,500}) (>?)
            | !--(?:-?>|.*?(?:--!?>|\Z))
            | [!?/][^>]*+>? )""",
     re.X | re.S | re.A,

@@ -21,12 +21,15 @@ _AGE = r"(?:18|21|eighteen)"
 _AGE_CLAIM = re.compile(
     rf"\W*+(?:(?:yes|enter)\W++)?(?:i(?: am|['\u2019]m) (?:over |at least |older than )?{_AGE}\+?"
     r"(?: years?)?(?: old| of age)?(?: (?:or|and) (?:older|over|above))?"
-    r"|ich bin (?:über |mindestens )?18(?: jahre(?: alt)?)?(?: oder älter)?|j['\u2019]ai (?:plus de )?18 ans(?: ou plus)?"
-    r"|(?:soy mayor de|tengo(?: más de)?) 18(?: años)?|мне (?:есть|уже) 18(?: лет)?)(?:\W++enter(?: site)?)?\W*+"  # noqa: RUF001
+    r"|ich bin (?:über |mindestens )?18(?: jahre(?: alt)?)?(?: oder älter)?"
+    r"|j['\u2019]ai (?:plus de )?18 ans(?: ou plus)?"
+    r"|(?:soy mayor de|tengo(?: más de)?) 18(?: años)?|мне (?:есть|уже) 18(?: лет)?)"
+    r"(?:\W++enter(?: site)?)?\W*+"
 )
 _AGE_DEMAND = re.compile(
     rf"\bare you (?:over |at least |older than )?{_AGE}\b|\bare you of legal (?:drinking )?age"
-    rf"|\b(?:must|have to|need to) be (?:over |at least |aged )?{_AGE}\b[^.]{{0,60}}? to (?:enter|view|access|continue)"
+    rf"|\b(?:must|have to|need to) be (?:over |at least |aged )?{_AGE}\b[^.]{{0,60}}?"
+    r" to (?:enter|view|access|continue)"
     rf"|\b(?:confirm|certify) (?:that )?you(?: are|'re) (?:over |at least )?{_AGE}\b"
     r"|\b(?:verify|confirm) your age\b|\bsite (?:contains (?:adult|age-restricted)|is for adults only)"
 )
@@ -38,11 +41,13 @@ _GATE_NAME = re.compile(
 )
 _MENTIONS_AGE = re.compile(rf"\b(?:{_AGE}|date of birth|your age|legal age|adults?)\b")
 _CHALLENGE_TITLE = re.compile(
-    r"just a moment\W*+$|attention required! \| cloudflare|ddos-guard|checking your browser|pardon our interruption"
-    r"|are you a (?:ro)?bot\W*+$|robot check$|making sure you.re not a bot|human verification|vercel security checkpoint"
+    r"just a moment\W*+$|attention required! \| cloudflare|ddos-guard|checking your browser"
+    r"|pardon our interruption|human verification|vercel security checkpoint"
+    r"|are you a (?:ro)?bot\W*+$|robot check$|making sure you.re not a bot"
 )
 _CHALLENGE_TEXT = re.compile(
-    r"verify(?:ing)? (?:that )?you are (?:a )?human|checking (?:your browser|if the site connection is secure)"
+    r"verify(?:ing)? (?:that )?you are (?:a )?human"
+    r"|checking (?:your browser|if the site connection is secure)"
     r"|enable javascript and cookies to continue|unusual traffic from your|incapsula incident id"
 )
 _CHALLENGE_CODE = re.compile(
