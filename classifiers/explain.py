@@ -26,7 +26,7 @@ _COLOURS = np.array(
 
 
 def draw_sheet(rgb: Pixels, headline: str, method: SkinMethod, boxes: Sequence[Box] | None) -> Image.Image:
-    """Six panels. `boxes` are the detector's, or None for a chain in which it did not run."""
+    """Six panels. `boxes` are the detector's, or None for a chain without it."""
     shown = fit(rgb, PANEL_SIDE)
     mask = _fitted(method.mask(rgb), shown)
     height, width = rgb.shape[:2]
@@ -44,7 +44,10 @@ def draw_sheet(rgb: Pixels, headline: str, method: SkinMethod, boxes: Sequence[B
         _regions(shown, mask),
         _interest(rgb, shown),
         (f"Faces found by the skin method: {len(faces)}", _boxed(shown, faces)),
-        ("Detector: not run" if boxes is None else f"Detector boxes: {len(boxes)}", _boxed(shown, strongest)),
+        (
+            "This chain has no detector" if boxes is None else f"Detector boxes: {len(boxes)}",
+            _boxed(shown, strongest),
+        ),
     ]
     return _laid_out(panels)
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,9 +34,12 @@ def labelled_files(positives: Sequence[Path], negatives: Sequence[Path]) -> list
 
 
 def evaluate_chain(
-    chain: Chain, files: Iterable[LabelledFile], flags: Collection[str], threshold: float
+    chain: Chain,
+    files: Iterable[LabelledFile],
+    score_of: Callable[[Mapping[str, float]], float],
+    threshold: float,
 ) -> Evaluation:
-    """An image's score is its highest among the `flags`."""
+    """`score_of` turns an image's scores by label into the one that meets the threshold."""
     groups: dict[str, Confusion] = defaultdict(Confusion)
     scores: dict[bool, list[float]] = {True: [], False: []}
     unjudged: dict[Path, str] = {}
@@ -46,7 +49,7 @@ def evaluate_chain(
         if isinstance(result, Refused):
             unjudged[file.path] = result.detail
             continue
-        score = max(result.scores[label] for label in flags)
+        score = score_of(result.scores)
         scores[file.positive].append(score)
         groups[file.group] += Confusion.of(score >= threshold, file.positive)
     seconds = time.process_time() - started

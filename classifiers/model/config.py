@@ -81,6 +81,7 @@ def _from_timm(config: Json) -> Preprocessing:
         rescale=1 / 255,
         mean=_per_channel(config["mean"]),
         std=_per_channel(config["std"]),
+        round_margin=True,
     )
 
 

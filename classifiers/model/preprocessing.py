@@ -22,6 +22,8 @@ class Preprocessing:
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
     bgr: bool = False
+    round_margin: bool = False
+    """timm rounds half of an odd margin to even; transformers rounds it down."""
 
     def __post_init__(self) -> None:
         for side, before_crop in zip(self.size, self.resized, strict=True):
@@ -36,7 +38,7 @@ class Preprocessing:
         resized = np.array(self.resized)
         if self.keep_shape:
             resized = np.maximum(resized, (whole * (resized / whole).max() + 1e-6).astype(int))
-        corner = (resized - self.size) // 2
+        corner = (np.round if self.round_margin else np.floor)((resized - self.size) / 2)
         left, top = corner * whole / resized
         right, bottom = (corner + self.size) * whole / resized
         image = Image.fromarray(rgb).resize(self.size, self.resample, box=(left, top, right, bottom))
