@@ -36,7 +36,8 @@ class Robots:
         current: set[str] = set()
         in_rules = False
         sitemaps: dict[str, None] = {}
-        for found in _LINE.finditer(text.removeprefix("\ufeff")):
+        text = text.removeprefix("\ufeff").encode(errors="replace").decode()  # Protego fails on surrogates
+        for found in _LINE.finditer(text):
             line = found[0].partition("#")[0].strip()
             if named := _AGENT_LINE.match(line):
                 if in_rules:

@@ -10,7 +10,7 @@ _HEADING = re.compile(
     r"(?:image|img|photo|picture|media|page|site|web|file)?(?:url|uri|link|href|src|path)s?"
     r"|(?:domain|host|site|website|file)(?:name)?s?|images?|fqdn|webaddress"
 )
-_ABOUT_A_PERSON = re.compile(r"client|user|mail|author|owner|login|device|student")
+_ABOUT_A_PERSON = re.compile(r"client|user|mail|author|owner|login|device|student|referr?er")
 _NOT_IN_A_NAME = re.compile(r"[\W_]+")
 _NAMES_SHOWN = 12
 
@@ -36,10 +36,10 @@ def choose_column(names: Sequence[str], values: Mapping[int, Sequence[str]], col
     for index, name in enumerate(names):
         if _ABOUT_A_PERSON.search(name.lower()):
             ranks.pop(index, None)
-    # A usual name outweighs content, so that "domain" is taken before a column of referrer URLs.
     candidates = [index for index in named if ranks.get(index)] or [index for index in ranks if ranks[index]]
     best = max((ranks[index] for index in candidates), default=0)
-    found = [index for index in candidates if ranks[index] == best] or named
+    # "domain" beside a column of URLs under some other name could be meant either way.
+    found = [i for i, rank in ranks.items() if rank > best or (rank == best and i in candidates)] or named
     if len(found) == 1:
         return found[0]
     if found:

@@ -22,6 +22,7 @@ _RELATIVE_PATH = re.compile(r"(?!n/a\Z)[^\W\d][\w.-]*+[/\\]\S*+", re.I)
 _HOLDS_ADDRESS = re.compile(r"://|\d\.\d{1,3}\.\d{1,3}\.\d|:[0-9a-f]{0,4}:")
 _HYPERLINK = re.compile(r'=(?:HYPERLINK\()?"([^"]*+)"', re.I)
 _WILDCARD = re.compile(r"\*?\.(?=[\w-]++\.\w)")
+_UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
 _BLANKS = " \t\r\n\v\f\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff"
 _OPENING_QUOTES = "\"'`<\u2018\u201c\u201e\xab"
 _CLOSING_QUOTES = "\"'`>\u2019\u201c\u201d\xbb"
@@ -50,7 +51,7 @@ def trim(text: str) -> str:
 
 def is_comment_or_blank(text: str) -> bool:
     text = trim(text).removeprefix('"')
-    return not text or text.startswith(("#", "// ", "! ", "; "))
+    return not text or text.startswith(("#", "// ", "! ", "; ", "```"))
 
 
 def unwrap(text: str) -> str:
@@ -94,7 +95,7 @@ def to_entry(line: int, value: str) -> Entry | BadLine:
     if PLAIN_URL.fullmatch(value):
         return Entry(line, value)
     value = unwrap(value)
-    if "\ufffd" in value:
+    if _UNDECODED.search(value):
         return BadLine(line, "holds characters that are not UTF-8; save the file as UTF-8")
     if "\n" in value or "\0" in value or not is_target(value):
         return bad_line(line, value, "not a URL, a domain or a path")

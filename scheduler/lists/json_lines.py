@@ -25,6 +25,7 @@ def read_json_lines(
     sample: list[Line], lines: Iterable[Line], column: str | None
 ) -> Iterator[Entry | BadLine]:
     key = _choose_key(sample, column)
+    folded_key = fold(key)
     for number, text in lines:
         if is_comment_or_blank(text):
             continue
@@ -32,7 +33,10 @@ def read_json_lines(
         if record is None:
             yield bad_line(number, text, "not a JSON object")
             continue
-        values = [value for name, value in _strings(record) if name == key or fold(name) == fold(key)]
+        if isinstance(exact := record.get(key), str):
+            values = [exact]
+        else:
+            values = [value for name, value in _strings(record) if fold(name) == folded_key]
         if not values:
             yield BadLine(number, f"no text under the key {key!r}")
         yield from (to_entry(number, value) for value in values)

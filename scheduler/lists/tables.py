@@ -24,7 +24,7 @@ _DELIMITERS = "\t;,|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*+$', re.I)
 _TABLE_NAME = re.compile(r"\.[ct]sv(?:\.gz)?\Z", re.I)
 # Not a row number ("#12"), a header ("#,url"), a spreadsheet's error ("#N/A") or a row with a hashtag.
-_COMMENT = re.compile(r'\s*+"?(?:// |#(?!"?[,;\t]|\w[\w/!?]*+"?[,;\t]))')
+_COMMENT = re.compile(r'\s*+"?(?:// |```|#(?!"?[,;\t]|\w[\w/!?]*+"?[,;\t]))')
 _MAX_LINES_IN_ROW = 50
 
 Row = tuple[int, list[str]]

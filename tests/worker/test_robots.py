@@ -32,6 +32,10 @@ def test_a_byte_order_mark_does_not_hide_the_first_group():
     assert not allows("\ufeffUser-agent: *\rDisallow: /", "/a")
 
 
+def test_an_undecodable_rule_does_not_spoil_the_others():
+    assert not allows("User-agent: *\nDisallow: /\udce9\nDisallow: /a", "/a")
+
+
 def test_other_records_do_not_split_a_group():
     assert not allows("User-agent: pixsieve\nNoindex: /x\nUser-agent: other\nDisallow: /", "/a")
 

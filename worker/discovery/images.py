@@ -24,7 +24,7 @@ _SOCIAL = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter
 _SOURCE_TYPES = frozenset({"", *(f"image/{kind}" for kind in ("jpeg", "jpg", "png", "webp", "avif", "gif"))})
 _IMAGE_FILE = re.compile(r"\.(?:jpe?g|jfif|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)\Z", re.I)
 _DATA_URL = re.compile(r"data:image/(?!svg|x-icon|vnd\.microsoft\.icon)([^,]{1,200}),", re.I)
-_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]+")
+_DATA_PIECE = re.compile(r".{1,65536}+[^%]*+", re.S)
 
 
 class Found(NamedTuple):
@@ -161,8 +161,9 @@ def _image_file(value: str | None) -> str | None:
 
 
 def _decode_data(payload: str, is_base64: bool) -> bytes:
-    data = unquote_to_bytes(payload.encode(errors="replace"))
+    # In pieces cut before a "%": the standard library takes 200 bytes for each escape.
+    data = b"".join(unquote_to_bytes(piece[0]) for piece in _DATA_PIECE.finditer(payload))
     try:
-        return binascii.a2b_base64(_NOT_BASE64.sub(b"", data) + b"==") if is_base64 else data
+        return binascii.a2b_base64(data + b"==") if is_base64 else data
     except binascii.Error:
         return b""

@@ -1,7 +1,8 @@
 """HTML as a flat run of tags, tokenised as the HTML Standard does, in linear time and flat memory.
 
 No tree is built. The Standard's tree construction is quadratic on hostile pages: 10 KB of unclosed
-formatting tags cost Lexbor 200 MB, and nothing could interrupt it inside a worker.
+formatting tags cost Lexbor 200 MB, and nothing could interrupt it inside a worker. A script ends at
+its first `</script>`, even where a comment within it opens another.
 """
 
 import codecs
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 MAX_TAGS = 200_000
 _MAX_ATTRIBUTES = 200
+_MAX_REFERENCES = 50_000  # in one text; each costs about 70 bytes while it is replaced
 _CHARSET_PRESCAN_BYTES = 4096
 
 # Once started, each branch matches, so no stretch of text is scanned twice.
@@ -69,7 +71,7 @@ def scan(text: str) -> Iterator[Tag]:
 
 def unescape(text: str) -> str:
     """Character references as in an attribute, where the `&copy=1` of a URL stays as it is."""
-    return _REFERENCE.sub(_character, text) if "&" in text else text
+    return _REFERENCE.sub(_character, text, _MAX_REFERENCES) if "&" in text else text
 
 
 def _character(reference: re.Match[str]) -> str:

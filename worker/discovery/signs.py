@@ -105,7 +105,7 @@ class SignCollector:
 
     def signs(self, shown_images: int, links: int) -> frozenset[Sign]:
         signs = set(self._signs)
-        text = " ".join(self._texts)
+        text = _words(" ".join(self._texts))
         if (self._has_enter and _AGE_DEMAND.search(text)) or (
             self._has_gate_name and _MENTIONS_AGE.search(text)
         ):
@@ -130,7 +130,7 @@ class SignCollector:
 
     def _see_text(self, text: str) -> None:
         if self._length < _TEXT_KEPT:
-            self._texts.append(_words(text[:_TEXT_KEPT]))
+            self._texts.append(text.strip()[:_TEXT_KEPT])
             self._length += len(self._texts[-1]) + 1
         if self._label is not None and len(self._label) <= _LABEL_LENGTH:
             self._label += " " + text.strip()[: _LABEL_LENGTH + 1]

@@ -63,7 +63,8 @@ class _Reader:
         self.pages: dict[str, None] = {}
         self.sitemaps: dict[str, None] = {}
         self.images: dict[tuple[str, str], None] = {}
-        self._base = url
+        # Entries should be absolute. Others start at the root, so a long path is not copied 50,000 times.
+        self._base = parse_url(url).origin
         self._open: list[str] = []
         self._text = self._page = ""
         self._page_images: list[str] = []

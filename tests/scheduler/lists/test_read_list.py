@@ -103,6 +103,7 @@ def test_encodings_line_endings_and_gzip_work_from_a_pipe(encoding, ending, pack
         f'url;note\n{A};"unclosed\n{B};x\n',
         f"url|thumbnail|domain\n{A}|http://c.test/t.jpg|a.test\n{B}|http://c.test/u.jpg|b.test\n",
         f'{{"id": 1, "image": {{"url": "{A}"}}}}\n\n{{"image": {{"url": "{B}"}}}}\n',
+        f'```json\n{{"url": "{A}"}}\n{{"URL": "{B}"}}\n```\n',
         f'{{"images": ["{A}", "{B}"], "user": "ann.lee"}}\n',
     ],
 )
@@ -129,6 +130,16 @@ def test_two_likely_columns_need_a_choice(column):
     with pytest.raises(ListError, match=r"two\.csv: several columns .*'page_url', 'image_url'.*--column"):
         read(content, "two.csv")
     assert texts(content, column=column) == [A]
+
+
+def test_a_usual_name_does_not_silently_win_over_a_column_of_urls():
+    with pytest.raises(ListError, match="'file_name', 'original'"):
+        read(f"file_name,original\n1.jpg,{A}\n")
+    assert texts(f"domain,referrer\nb.test,{A}\n") == ["b.test"]
+
+
+def test_half_a_character_in_json_is_a_bad_line():
+    assert texts('{"url": "http://a.test/\\ud800"}') == [1]
 
 
 def test_an_unknown_column_is_answered_with_the_known_ones():

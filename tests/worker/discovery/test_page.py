@@ -1,4 +1,5 @@
 import base64
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -196,6 +197,16 @@ def test_signs_are_recognised(html, headers, sign):
 )
 def test_ordinary_pages_show_no_sign(html):
     assert read(html).signs == set()
+
+
+@pytest.mark.parametrize(("escape", "size"), [("%41", 300_000), ("&a", 600_000)])
+def test_an_attribute_full_of_escapes_takes_little_memory(escape, size):
+    tracemalloc.start()
+    page = read(f'<img src="data:image/png,{escape * 300_000}">')
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(page.images[0].data) == size
+    assert peak < 12_000_000
 
 
 def test_counts_are_bounded():

@@ -31,6 +31,11 @@ def test_an_index_gives_further_sitemaps():
     assert read(body) == Sitemap([], [f"{SITE}s.xml.gz"], [])
 
 
+def test_relative_entries_start_at_the_root():
+    body = b"<urlset><url><loc>p</loc></url></urlset>"
+    assert read_sitemap(body, SITE + "a/" * 4000, 1000).pages == [f"{SITE}p"]
+
+
 def test_a_text_sitemap_has_a_url_a_line():
     assert read(b"http://a.test/1\r\n\r\nhttp://a.test/2").pages == [f"{SITE}1", f"{SITE}2"]
 
