@@ -107,10 +107,6 @@ class Roc:
             hits, false_alarms, int(self.hits[-1]) - hits, int(self.false_alarms[-1]) - false_alarms
         )
 
-    def threshold_for(self, false_alarm_rate: float) -> float:
-        """The lowest observed score that keeps false alarms within the rate; infinity if none does."""
-        return float(self.thresholds[np.count_nonzero(self.false_alarm_rate <= false_alarm_rate) - 1])
-
     def best_f1_threshold(self) -> float:
         f1 = 2 * self.hits / np.maximum(self.hits + self.false_alarms + self.hits[-1], 1)
         return float(self.thresholds[np.argmax(f1)])

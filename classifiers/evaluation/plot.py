@@ -44,7 +44,7 @@ def roc_svg(roc: Roc, title: str, marks: Mapping[str, Confusion]) -> str:
 
 
 def _x(rate: ArrayLike) -> NDArray[np.float64]:
-    return _LEFT + _WIDTH * np.sqrt(np.asarray(rate, np.float64))
+    return np.asarray(_LEFT + _WIDTH * np.sqrt(rate), np.float64)
 
 
 def _y(recall: ArrayLike) -> NDArray[np.float64]:

@@ -14,7 +14,6 @@ from classifiers.results import Refusal
 from classifiers.stages import Finding, Runtime
 
 _PASSES_THROUGH = frozenset({"Result", "Convert", "Reshape", "Squeeze", "Unsqueeze"})
-_NOTED_LABELS = 3
 
 
 class OnnxClassifier:
@@ -51,8 +50,8 @@ class OnnxClassifier:
     def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
         frames = [self._scores(frame) for frame in picture.frames]
         scores = {label: max(frame[label] for frame in frames) for label in frames[0]}
-        highest = sorted(scores, key=scores.__getitem__, reverse=True)[:_NOTED_LABELS] if explain else []
-        return Finding(scores, ", ".join(f"{label} {scores[label]:.2f}" for label in highest))
+        width, height = self._config.preprocessing.size
+        return Finding(scores, f"{len(scores)} labels, judged at {width}x{height}")
 
     def _scores(self, frame: Pixels) -> dict[str, float]:
         values = self._outputs(frame)

@@ -54,9 +54,9 @@ def explain(
     policy, chain = effective_policy(options)
     chain.classify([blob])  # The first run compiles and imports, which is not the cost of an image.
     explanation = chain.explain(blob)
-    if isinstance(refused := explanation.result, Refused):
-        raise ClassifierError(f"{file} gets no score ({refused.reason}): {refused.detail}.")
-    scores, rule = rounded(explanation.result.scores), policy.rule
+    if isinstance(result := explanation.result, Refused):
+        raise ClassifierError(f"{file} gets no score ({result.reason}): {result.detail}.")
+    scores, rule = rounded(result.scores), policy.rule
     label = max(rule.flags, key=scores.__getitem__)
     outcome = "flagged" if rule.is_flagged(scores) else "clear"
     record = {
