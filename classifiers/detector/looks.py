@@ -1,31 +1,151 @@
-"""Run the network on a picture."""
+"""Which looks the detector takes at a picture. No step here knows one label from another."""
 
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+import cv2
 import numpy as np
-import openvino as ov
 
-from classifiers.decode import Picture
-from classifiers.detector.labels import CLASSES, LABELS
-from classifiers.detector.weights import weights_path
-from classifiers.pixels import fit
-from classifiers.stages import Finding, Runtime
+from classifiers.decode import Picture, decode
+from classifiers.detector.boxes import Edges
+from classifiers.detector.engine import float_type, wants_int8
+from classifiers.detector.graph import Floats
+from classifiers.detector.labels import LABELS
+from classifiers.detector.network import SIDE, Network, Sight, square
+from classifiers.detector.tiles import crop, tiles
+from classifiers.pixels import Pixels, fit
+from classifiers.stages import Box, Finding, Runtime
+
+BORDERLINE = (0.41, 0.53)
+"""Scores that the quick look's error could have carried across the default threshold. The band reaches
+further down than up, since a finding lost to a shortcut is the worse mistake."""
+
+_WHOLE = (0.0, 0.0, 1.0, 1.0)
+_DETAIL_SIDE = 4 * SIDE
+_LEAST_BOX_SCORE = 0.25
+_GLANCE_SIDE = 192
+_GLANCE_GATE = 0.1
+_VETO_SIDE = 128
+_VETO_FROM = 0.4
+_VETO_BELOW = 0.005
+_VETO_BOX_SHARES = (0.65, 0.35)
+_VETO_MAX_BOXES = 4
+
+
+@dataclass
+class _Notes:
+    """What one examination has gathered."""
+
+    explain: bool
+    looks: Counter[str] = field(default_factory=Counter)
+    boxes: list[Box] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _View:
+    """A frame, or a tile of it."""
+
+    frame: int
+    edges: Edges
+    pixels: Pixels
+    """Shrunk or enlarged to `SIDE`."""
+    detail: Callable[[], Pixels]
 
 
 class Detector:
-    def __init__(self, runtime: Runtime) -> None:
-        core = ov.Core()
-        model = core.read_model(weights_path())
-        model.reshape([1, 3, 320, 320])
-        config = {"INFERENCE_NUM_THREADS": runtime.threads, "ENABLE_CPU_PINNING": False}
-        if runtime.precision == "f32":
-            config["INFERENCE_PRECISION_HINT"] = "f32"
-        self._request = core.compile_model(model, "CPU", config).create_infer_request()
+    def __init__(self, runtime: Runtime, *, second_look: bool, tile: bool, glance: bool, veto: bool) -> None:
+        self._careful = Network(runtime)
+        self._quick = Network(runtime, int8=True) if wants_int8(runtime) else self._careful
+        self._arithmetic = "int8" if wants_int8(runtime) else float_type(runtime)
+        self._second_look, self._tile, self._glance, self._veto = second_look, tile, glance, veto
 
     def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
-        scores = dict.fromkeys(LABELS, 0.0)
-        for frame in picture.frames:
-            small = fit(frame, 320)
-            tensor = np.zeros((1, 3, 320, 320), np.float32)
-            tensor[0, :, : small.shape[0], : small.shape[1]] = small.transpose(2, 0, 1) / np.float32(255)
-            for label, score in zip(CLASSES, self._request.infer(tensor)[0][0, 4:].max(axis=1), strict=True):
-                scores[label] = max(scores[label], float(score))
-        return Finding(scores)
+        notes = _Notes(explain)
+        scores = np.max([self._score(view, notes) for view in self._views(picture)], axis=0)
+        looks = ", ".join(f"{kind} x{count}" for kind, count in notes.looks.items())
+        by_label = dict(zip(LABELS, scores.tolist(), strict=True))
+        return Finding(by_label, f"{looks} ({self._arithmetic})", tuple(notes.boxes))
+
+    def _views(self, picture: Picture) -> Iterator[_View]:
+        @cache
+        def detailed() -> tuple[Pixels, ...]:
+            if len(picture.frames) > 1 or picture.frames[0].shape[:2] == (picture.height, picture.width):
+                return picture.frames
+            long_side = max(_DETAIL_SIDE, *picture.frames[0].shape)
+            return decode(picture.blob, picture.limits, long_side=long_side).frames
+
+        def detail(index: int, edges: Edges) -> Pixels:
+            return crop(detailed()[index], edges)
+
+        for index, frame in enumerate(picture.frames):
+            overview = fit(frame, SIDE)
+            yield _View(index, _WHOLE, overview, partial(detail, index, _WHOLE))
+            for edges in tiles(overview, picture.width, picture.height) if self._tile else ():
+                yield _View(index, edges, fit(detail(index, edges), SIDE), partial(detail, index, edges))
+
+    def _score(self, view: _View, notes: _Notes) -> Floats:
+        if self._glance:
+            notes.looks["glance"] += 1
+            scores = self._quick.look(fit(view.pixels, _GLANCE_SIDE)).scores()
+            if scores.max() < _GLANCE_GATE:
+                return scores
+        notes.looks["look" if view.edges == _WHOLE else "tile"] += 1
+        sight = self._quick.look(view.pixels)
+        scores = sight.scores()
+        if self._second_look and np.any((scores >= BORDERLINE[0]) & (scores < BORDERLINE[1])):
+            careful = _as_trained(view.detail())
+            if self._quick is not self._careful or not np.array_equal(careful, view.pixels):
+                notes.looks["second look"] += 1
+                sight = self._careful.look(careful)
+                scores = sight.scores()
+        if notes.explain:
+            notes.boxes += _boxes(sight, view)
+        if self._veto:
+            for label in np.flatnonzero(scores >= _VETO_FROM).tolist():
+                scores[label] = self._after_veto(sight, view, label, notes)
+        return scores
+
+    def _after_veto(self, sight: Sight, view: _View, label: int, notes: _Notes) -> float:
+        """Halve each finding of which no trace is left when its box is seen at other sizes."""
+        score = 0.0
+        for rank, (found, edges) in enumerate(sight.detections(label, _VETO_FROM)):
+            arounds = (_around(view.pixels, edges, share) for share in _VETO_BOX_SHARES)
+            if rank == _VETO_MAX_BOXES or any(
+                self._quick.look(rgb).scores()[label] >= _VETO_BELOW for rgb in arounds
+            ):
+                return max(score, found)
+            notes.looks["veto"] += 1
+            score = max(score, found / 2)
+        return score
+
+
+def _as_trained(rgb: Pixels) -> Pixels:
+    """NudeNet's own preparation: pad to a square, then one bilinear step."""
+    rows, columns = rgb.shape[:2]
+    side = max(rows, columns)
+    if side > 2 * _DETAIL_SIDE:  # The square of a long strip would not fit in memory.
+        return square(fit(rgb, SIDE))
+    padded = cv2.copyMakeBorder(rgb, 0, side - rows, 0, side - columns, cv2.BORDER_CONSTANT)
+    return np.asarray(cv2.resize(padded, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR), np.uint8)
+
+
+def _around(rgb: Pixels, edges: Edges, box_share: float) -> Pixels:
+    """The box and its surroundings, at a size where the box fills that share of the veto's small canvas."""
+    left, top, right, bottom = edges
+    rows, columns = rgb.shape[:2]
+    x, y = min(max((left + right) / 2, 0), columns - 1), min(max((top + bottom) / 2, 0), rows - 1)
+    reach = max(right - left, bottom - top, 1) / box_share / 2
+    part = crop(rgb, ((x - reach) / columns, (y - reach) / rows, (x + reach) / columns, (y + reach) / rows))
+    return fit(part, min(_VETO_SIDE, max(1, round(max(part.shape[:2]) * _VETO_SIDE / (2 * reach)))))
+
+
+def _boxes(sight: Sight, view: _View) -> Iterator[Box]:
+    rows, columns = view.pixels.shape[:2]
+    start, end = np.tile(view.edges[:2], 2), np.tile(view.edges[2:], 2)
+    for index, label in enumerate(LABELS):
+        for score, edges in sight.detections(index, _LEAST_BOX_SCORE):
+            within = np.clip(np.divide(edges, (columns, rows, columns, rows)), 0, 1)
+            left, top, right, bottom = (start + within * (end - start)).tolist()
+            yield Box(label, score, left, top, right, bottom, view.frame)

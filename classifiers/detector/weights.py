@@ -1,4 +1,4 @@
-"""Where the detector's weights are."""
+"""Where the detector's weights and int8 table are, and their version."""
 
 import hashlib
 from functools import cache
@@ -6,6 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from classifiers.errors import ClassifierError
+
+CALIBRATION_PATH = Path(__file__).with_name("calibration.npz")
+GRAPH_REVISION = 2
+"""Raise this with any change to graph.py: compiled models are cached under it."""
 
 
 def weights_path() -> Path:
@@ -20,3 +24,8 @@ def weights_path() -> Path:
 def weights_digest() -> str:
     with weights_path().open("rb") as weights:
         return hashlib.file_digest(weights, "sha256").hexdigest()[:16]
+
+
+def network_version() -> str:
+    table = hashlib.sha256(CALIBRATION_PATH.read_bytes()).hexdigest()[:8]
+    return f"{GRAPH_REVISION}-{weights_digest()}-{table}"
