@@ -27,7 +27,7 @@ _MIN_FACE_SKIN = 0.3
 _DRAWS_PER_FACE = 4000
 
 
-class _Adaptive(ABC):
+class Adaptive(ABC):
     _threshold = 0.5
 
     def __init__(self, tables: Path | None = None) -> None:
@@ -55,24 +55,27 @@ class _Adaptive(ABC):
         return map_colours(united, rgb, np.float32)
 
     def mask(self, rgb: Rgb) -> Mask:
-        return self.likelihood(rgb) >= self._threshold
+        return self.mask_given(rgb, self.faces(rgb))
+
+    def mask_given(self, rgb: Rgb, faces: Sequence[Box]) -> Mask:
+        return self.likelihood_given(rgb, faces) >= self._threshold
 
     @abstractmethod
     def _classify(self, model: FaceColour, colours: Floats) -> Floats: ...
 
 
-class Ellipsoid(_Adaptive):
+class Ellipsoid(Adaptive):
     def _classify(self, model: FaceColour, colours: Floats) -> Floats:
         return 1 / (1 + model.squared_distance(colours) / np.float32(ELLIPSOID_SQUARED_RADIUS))
 
 
-class Cuboid(_Adaptive):
+class Cuboid(Adaptive):
     def _classify(self, model: FaceColour, colours: Floats) -> Floats:
         furthest: Floats = np.abs(model.standard_scores(colours)).max(axis=0)
         return 1 / (1 + furthest / np.float32(CUBOID_DEVIATIONS))
 
 
-class Rules(_Adaptive):
+class Rules(Adaptive):
     def __init__(self, tables: Path | None = None) -> None:
         super().__init__(tables)
         self._threshold = float(self._tables["threshold"])

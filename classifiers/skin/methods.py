@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _CLASSES = {
+    "best": "fusion.method.Best",
     "ycbcr": "ycbcr.YCbCr",
     "histogram": "histogram.Histogram",
     "chroma": "chroma.Chroma",
@@ -21,7 +22,9 @@ _CLASSES = {
     "adaptive-rules": "adaptive.Rules",
 }
 METHODS = tuple(_CLASSES)
-DEFAULT_METHOD = "adaptive"
+TRAINABLE = ("best", "histogram", "chroma", "adaptive")
+"""The adaptive variants share one set of tables."""
+DEFAULT_METHOD = "best"
 
 
 class Box(NamedTuple):
@@ -50,6 +53,6 @@ def load_method(name: str, tables: Path | None = None) -> SkinMethod:
     """`tables` is a folder written by `pixsieve train`; without it the shipped tables are used."""
     if name not in _CLASSES:
         raise ClassifierError(f"There is no skin method {name!r}. Choose from: {', '.join(METHODS)}.")
-    module, attribute = _CLASSES[name].split(".")
+    module, attribute = _CLASSES[name].rsplit(".", 1)
     method: SkinMethod = getattr(import_module(f"classifiers.skin.{module}"), attribute)(tables)
     return method

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from classifiers.datasets import image_files, is_held_out, mask_pairs
-from classifiers.decode import decode
-from classifiers.skin.backbone import look
-from classifiers.skin.examples import OTHER, SKIN, UNKNOWN, Example
-from classifiers.skin.pixels import Mask, Rgb, resized, shrunk
+from classifiers.datasets import image_files, is_held_out, mask_pairs, read_picture
+from classifiers.skin.examples import OTHER, SKIN, Example
+from classifiers.skin.fusion.backbone import look
+from classifiers.skin.pixels import Rgb, resized, shrunk
+from classifiers.skin.rough_labels import label_hand, label_portrait
 from classifiers.skin.training import read_example
 
+SKIN_FREE = ("photos/food", "photos/objects", "photos/scenes")
 _PHOTO_SIDE = 512
 _MAX_BODY_PART_SCORE = 0.15
 
@@ -20,23 +21,25 @@ def fashion(data: Path, *, held_out: bool) -> list[Example]:
     return [read_example(pair) for pair in pairs if is_held_out(pair.image) == held_out]
 
 
+def head_and_shoulders(full_length: Example) -> Example:
+    """A 220x260 crop around the topmost skin, framed like a portrait."""
+    y, x = np.nonzero(full_length.labels == SKIN)
+    top, left = max(y.min() - 40, 0), max(int(np.median(x[y < y.min() + 60])) - 110, 0)
+    window = np.s_[top : top + 260, left : left + 220]
+    return Example(full_length.rgb[window].copy(), full_length.labels[window].copy())
+
+
 def photos(folder: Path, *, held_out: bool) -> list[Rgb]:
     paths = [path for path in image_files(folder) if is_held_out(path) == held_out]
-    return [shrunk(decode(path.read_bytes(), long_side=_PHOTO_SIDE).frames[0], _PHOTO_SIDE) for path in paths]
+    return [shrunk(read_picture(path, _PHOTO_SIDE).frames[0], _PHOTO_SIDE) for path in paths]
 
 
-def cheeks(shape: tuple[int, ...]) -> Mask:
-    """Where the cheeks are in FairFace's aligned crops."""
-    y, x = ((np.arange(side) + 0.5) / side for side in shape[:2])
-    return np.outer(np.abs(y - 0.48) < 0.06, np.abs(np.abs(x - 0.5) - 0.17) < 0.06)
+def portraits(data: Path) -> list[Example]:
+    return [label_portrait(rgb) for rgb in photos(data / "faces/portraits", held_out=False)]
 
 
-def portraits(folder: Path, *, held_out: bool) -> list[Example]:
-    """Only the cheeks are labelled."""
-    return [
-        Example(rgb, np.where(cheeks(rgb.shape), SKIN, UNKNOWN).astype(np.int8))
-        for rgb in photos(folder, held_out=held_out)
-    ]
+def hands(data: Path) -> list[Example]:
+    return [example for rgb in photos(data / "photos/hands", held_out=False) if (example := label_hand(rgb))]
 
 
 def without_people(folder: Path, *, held_out: bool) -> list[Example]:

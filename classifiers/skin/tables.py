@@ -18,9 +18,9 @@ SHIPPED = Path(__file__).with_name("fitted")
 
 
 def load_tables(method: str, folder: Path | None, shapes: Shapes) -> Tables:
-    """The arrays named in `shapes`, as float32, from `folder` or else from the shipped tables."""
-    path = (folder or SHIPPED) / f"{method}.npz"
-    remedy = f"Write it with: pixsieve train {method} IMAGES MASKS --out FOLDER"
+    """The arrays named in `shapes`, as float32, from a folder, the file itself, or the shipped tables."""
+    path = folder if folder and folder.is_file() else (folder or SHIPPED) / f"{method}.npz"
+    remedy = f"Write it with: pixsieve train {method} --images DIR --masks DIR --out DIR"
     if not path.is_file():
         raise ClassifierError(f"{path} does not exist. {remedy}")
     try:

@@ -8,6 +8,7 @@ import numpy as np
 from classifiers.datasets import MaskPair, mask_pairs, read_pair
 from classifiers.skin import adaptive, chroma, histogram
 from classifiers.skin.examples import Example
+from classifiers.skin.fusion import fitting
 from classifiers.skin.pixels import shrunk
 from classifiers.skin.tables import Tables, save_tables
 
@@ -15,6 +16,7 @@ FITS: dict[str, Callable[[Sequence[Example]], Tables]] = {
     "histogram": histogram.fit,
     "chroma": chroma.fit,
     "adaptive": adaptive.fit,
+    "best": fitting.fit,
 }
 EXAMPLE_SIDE = 864
 MAX_EXAMPLES = 2000

@@ -7,11 +7,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from classifiers.detector.engine import compile_model, core
 from classifiers.detector.labels import CLASSES
 from classifiers.detector.weights import weights_path
 from classifiers.skin.methods import Box
 from classifiers.skin.pixels import Floats, Rgb
 from classifiers.skin.regions import scaled_box
+from classifiers.stages import Runtime
 
 STRIDE = 32
 LAYERS = {2: 32, 4: 64, 15: 64, 6: 128, 12: 128, 9: 256}
@@ -50,10 +52,10 @@ def look(rgb: Rgb) -> View:
 
 @cache
 def _network() -> Any:
-    import openvino
+    def build() -> Any:
+        model = core().read_model(weights_path())
+        model.add_outputs([f"/model.{block}/cv2/act/Mul_output_0" for block in LAYERS])
+        return model
 
-    core = openvino.Core()
-    model = core.read_model(weights_path())
-    model.add_outputs([f"/model.{block}/cv2/act/Mul_output_0" for block in LAYERS])
     # float32 gives the same masks on every processor.
-    return core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1})
+    return compile_model("skin backbone", build, Runtime(precision="f32", cache_dir=None))
