@@ -1,16 +1,19 @@
 """Where the store's policy meets the classifiers: choosing chains and labels, and opening a ready store."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 from sqlalchemy import Connection
 
 from classifiers.spec import ChainSpec, installed_version, resolve_chain
 from pixsieve.settings import Settings
+from pixsieve.stores import store_if_any
 from reports.policy import ChainChoice, FlagRule, Policy, find_policy, lock_policy, save_policy
-from store.database import NoStore, Store, open_store
+from store.database import Store, open_store
 from store.errors import BadValue, Conflict
+from store.shared_hosts import BadSharedHost, SharedHosts
 
 LABELS_SHOWN = 24
 
@@ -47,7 +50,11 @@ def requested_policy(old: Policy, request: PolicyRequest) -> Policy:
         raise BadValue(f"The chain {spec.name} has no preset {request.preset!r}. Its presets: {known}.")
     for label in request.flags:
         if label not in spec.labels:
-            shown = spec.labels if len(spec.labels) <= LABELS_SHOWN else get_close_matches(label, spec.labels, 5, 0)
+            shown = (
+                spec.labels
+                if len(spec.labels) <= LABELS_SHOWN
+                else get_close_matches(label, spec.labels, 5, 0)
+            )
             raise BadValue(f"The chain {spec.name} has no label {label!r}. Choose from: {', '.join(shown)}.")
     asked = (*spec.presets.get(request.preset or "", ()), *request.flags)
     flags = tuple(dict.fromkeys(asked)) or rule.flags
@@ -57,11 +64,32 @@ def requested_policy(old: Policy, request: PolicyRequest) -> Policy:
     return replace(old, chain=_choice(spec), rule=FlagRule(flags, threshold))
 
 
+def with_verdict_rules(policy: Policy, **values: Any) -> Policy:
+    """Values that are None stay as they are."""
+    rules = replace(policy.verdicts, **{name: value for name, value in values.items() if value is not None})
+    try:
+        SharedHosts(rules.shared_hosts)
+    except BadSharedHost as error:
+        raise BadValue(str(error)) from None
+    return replace(policy, verdicts=rules)
+
+
+def policy_summary(policy: Policy) -> dict[str, Any]:
+    spec, flags = spec_of(policy), policy.rule.flags
+    return {
+        "chain": policy.chain.name,
+        "version": policy.chain.version,
+        "preset": next((name for name, labels in spec.presets.items() if set(labels) == set(flags)), None),
+        "flags": list(flags),
+        "threshold": policy.rule.threshold,
+        **asdict(policy.verdicts),
+        "labels": list(spec.labels),
+    }
+
+
 def stored_policy(settings: Settings) -> Policy:
     """The store's policy, or the default where there is no store."""
-    try:
-        store = open_store(settings.database_url)
-    except NoStore:
+    if (store := store_if_any(settings)) is None:
         return default_policy()
     with store.read() as connection:
         return find_policy(connection) or default_policy()

@@ -28,7 +28,8 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PIXSIEVE_", env_ignore_empty=True, frozen=True)
 
     database_url: str = Field(
-        default_factory=lambda: f"sqlite:///{platformdirs.user_data_path('pixsieve') / 'pixsieve.db'}", repr=False
+        default_factory=lambda: f"sqlite:///{platformdirs.user_data_path('pixsieve') / 'pixsieve.db'}",
+        repr=False,
     )
     broker_url: str | None = Field(None, repr=False)
     cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("pixsieve"))

@@ -59,7 +59,9 @@ def sightings_of(
 
 def distinct_images(seen: Sequence[Sighting]) -> list[Image]:
     # A site's logos and placeholders would make any site look clean.
-    seen = [one for one in seen if one.flagged or not one.graphic or one.basis in (Basis.SAMPLE, Basis.LISTED)]
+    seen = [
+        one for one in seen if one.flagged or not one.graphic or one.basis in (Basis.SAMPLE, Basis.LISTED)
+    ]
     images: dict[int, Image] = defaultdict(Image)
     for one, group in zip(seen, group_of_each([one.phash for one in seen]), strict=True):
         image = images[group]

@@ -66,7 +66,9 @@ def _flip(connection: Connection, chain_id: int, hashes: list[bytes], flagged: b
     new, old = (Outcome.FLAGGED, Outcome.CLEAR) if flagged else (Outcome.CLEAR, Outcome.FLAGGED)
     connection.execute(update(pictures).where(of_pictures).values(flagged=flagged))
     connection.execute(update(results).where(of_results).values(outcome=new.value))
-    job_ids = connection.scalars(update(items).where(of_items).values(outcome=new.value).returning(items.c.job_id))
+    job_ids = connection.scalars(
+        update(items).where(of_items).values(outcome=new.value).returning(items.c.job_id)
+    )
     for job_id, count in sorted(Counter(job_ids).items()):
         add_counts(connection, job_id, {new: count, old: -count})
     affected = sources.c.name.in_(select(sightings.c.source).where(of_sightings))

@@ -61,7 +61,11 @@ def catch_up(store: Store, *, everything: bool = False) -> None:
 
 def catch_up_within(connection: Connection) -> list[Change]:
     """The same for every source, inside the caller's transaction."""
-    return [change for rows in _chunks(connection, true()) for change in _save(connection, _examine(connection, rows))]
+    return [
+        change
+        for rows in _chunks(connection, true())
+        for change in _save(connection, _examine(connection, rows))
+    ]
 
 
 def _chunks(connection: Connection, condition: ColumnElement[bool]) -> Iterator[Sequence[Row[Any]]]:
@@ -85,11 +89,14 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[_Finding]
         has_signs = bool(row.signs) and row.crawled_at > oldest
         if has_signs:
             dates.append(row.crawled_at)
-        stale = f"stale: its evidence is over {rules.expiry_days:g} days old" if counted and not fresh else None
+        stale = (
+            f"stale: its evidence is over {rules.expiry_days:g} days old" if counted and not fresh else None
+        )
         judgement = judge(
             distinct_images(fresh),
             rules,
-            shared=row.kind == SourceKind.shared or (row.kind == SourceKind.host and rules.namer.is_shared(row.name)),
+            shared=row.kind == SourceKind.shared
+            or (row.kind == SourceKind.host and rules.namer.is_shared(row.name)),
             signs=row.signs.split() if has_signs else (),
             problem=stale or row.problem,
         )
@@ -114,7 +121,9 @@ def _save(connection: Connection, findings: Sequence[_Finding]) -> list[Change]:
             changes.append(Change(name, old.verdict, new.verdict.value))
         since = time if changed or old.since is None else old.since
         counts = (new.images, new.flagged, new.lower, new.upper, new.review)
-        rows.append((name, seen_changes, new.verdict.value, new.reason, *counts, since, evidence_at, expires_at))
+        rows.append(
+            (name, seen_changes, new.verdict.value, new.reason, *counts, since, evidence_at, expires_at)
+        )
     columns = "name judged verdict reason images flagged lower upper review since evidence_at expires_at"
     update_rows(connection, sources, columns, rows)
     return changes

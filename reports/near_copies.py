@@ -28,7 +28,9 @@ def group_of_each(hashes: Sequence[int]) -> list[int]:
 def _near_pairs(values: list[int]) -> Iterator[tuple[int, int]]:
     if len(values) <= FEW:
         for high, value in enumerate(values):
-            yield from ((low, high) for low in range(high) if (values[low] ^ value).bit_count() <= MAX_DISTANCE_BITS)
+            yield from (
+                (low, high) for low in range(high) if (values[low] ^ value).bit_count() <= MAX_DISTANCE_BITS
+            )
         return
     import numpy as np
 

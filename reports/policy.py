@@ -87,7 +87,9 @@ def rounded(scores: Mapping[str, float]) -> dict[str, float]:
 
 
 def find_policy(connection: Connection) -> Policy | None:
-    row = connection.execute(select(chains, policy.c.rules).join(policy, policy.c.chain_id == chains.c.id)).first()
+    row = connection.execute(
+        select(chains, policy.c.rules).join(policy, policy.c.chain_id == chains.c.id)
+    ).first()
     if row is None:
         return None
     return Policy(ChainChoice(row.name, row.version, row.spec), _rule(row), _verdict_rules(row.rules))
@@ -99,16 +101,18 @@ def load_policy(connection: Connection) -> Policy:
     return found
 
 
-def verdict_rules(connection: Connection, *, hold: bool = False) -> VerdictRules:
-    """With `hold`, neither the policy nor an image override changes before the transaction ends."""
-    query = select(policy.c.rules)
-    return _verdict_rules(connection.scalar(query.with_for_update(read=True) if hold else query) or {})
+def verdict_rules(connection: Connection) -> VerdictRules:
+    return _verdict_rules(connection.scalar(select(policy.c.rules)) or {})
+
+
+def hold_policy(connection: Connection) -> None:
+    """Neither the policy nor an image override changes before the transaction ends."""
+    serialise(connection, "policy", shared=True)
 
 
 def lock_policy(connection: Connection) -> None:
     """Wait for the batches being recorded, and keep others out, so that none is flagged by the old rule."""
     serialise(connection, "policy")
-    connection.execute(select(policy.c.id).with_for_update())
 
 
 def current_chain_id(connection: Connection) -> int:

@@ -37,7 +37,10 @@ def judge(
 ) -> Judgement:
     """`signs` are what a crawl noticed on the pages; `problem` is what stood in the way at the last try."""
     total, flagged = _count(images)
-    lower, upper = lower_bound(flagged, total, rules.confidence), upper_bound(flagged, total, rules.confidence)
+    lower, upper = (
+        lower_bound(flagged, total, rules.confidence),
+        upper_bound(flagged, total, rules.confidence),
+    )
     warning = next((text for sign, text in _NEVER_CLEAN.items() if sign in signs), None)
     pages = set().union(*(image.pages for image in images))
     one_page = len(pages) == 1 and all(image.only_crawled for image in images)

@@ -68,7 +68,6 @@ class Reason(StrEnum):
     ROBOTS = "robots"
     ROBOTS_UNAVAILABLE = "robots_unavailable"
     OFF_SITE = "off_site"
-    PAGE = "page"
     UNREADABLE = "unreadable"
     ARCHIVED = "archived"
     VANISHED = "vanished"

@@ -132,10 +132,10 @@ def now(connection: Connection) -> float:
     return float(connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())").scalar_one())
 
 
-def serialise(connection: Connection, name: str) -> None:
+def serialise(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Until the transaction ends, others that ask for this name wait. SQLite has one writer anyway."""
     if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({key_of(name)})")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock{'_shared' * shared}({key_of(name)})")
 
 
 def allow_pauses(connection: Connection) -> None:
@@ -197,7 +197,9 @@ def _postgres_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{POSTGRES_IDLE_TRANSACTION_SECONDS}s'")
+        connection.execute(
+            f"SET idle_in_transaction_session_timeout = '{POSTGRES_IDLE_TRANSACTION_SECONDS}s'"
+        )
         connection.execute("SET jit = off")
         connection.commit()
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -31,6 +31,10 @@ class Context:
     target: str | None = None
     """Where its redirects have led so far."""
     redirects: int = 0
+    cookies: str | None = None
+    """Those that the redirects set."""
+    https_failure: str | None = None
+    """Why a bare domain's certificate was no good, while plain HTTP is tried."""
     userinfo: str | None = None
     """The credentials that its URL carried. They are dropped once it has been fetched."""
     etag: str | None = None
@@ -43,7 +47,7 @@ class Context:
         return json.dumps(changed) if changed else None
 
     @classmethod
-    def from_json(cls, text: str | None) -> "Self | Context":
+    def from_json(cls, text: str | None) -> "Context":
         return cls(**json.loads(text)) if text else _EMPTY
 
 
@@ -63,6 +67,8 @@ class NewItem(NamedTuple):
 
 def add_items(connection: Connection, job_id: int, new: Sequence[NewItem]) -> int:
     """Queue those that the job does not have yet, and count them. The caller holds the job's lock."""
+    if not new:
+        return 0
     lane_ids = wake_lanes(connection, job_id, {(item.origin, item.host) for item in new})
     rows = [
         (job_id, key_of(scope + url), lane_ids[origin], kind.value, url, context, crawl_id)

@@ -46,7 +46,9 @@ class NetworkPolicy:
             try:
                 ip_network(network, strict=False)
             except ValueError:
-                raise BadValue(f"--allow-network takes a range such as 10.0.0.0/8, not {network!r}.") from None
+                raise BadValue(
+                    f"--allow-network takes a range such as 10.0.0.0/8, not {network!r}."
+                ) from None
         for rule in self.resolve:
             pattern, _, address = rule.partition("=")
             if not pattern or not _is_address(address):
@@ -70,6 +72,8 @@ class JobOptions:
     max_pages: int = 100
     all_images: bool = False
     ignore_robots: bool = False
+    column: str | None = None
+    """Where the URLs are in a list that is a table."""
     s3_endpoint: str | None = None
     s3_anonymous: bool = False
 

@@ -15,7 +15,11 @@ JobRow = Row[Any]
 def get_job(connection: Connection, job_id: int, *, lock: bool = False) -> JobRow:
     """With `lock`, nobody else changes the job's queue until the transaction ends."""
     query = select(jobs).where(jobs.c.id == job_id)
-    job = connection.execute(query.with_for_update() if lock else query).first() if abs(job_id) < 2**63 else None
+    job = (
+        connection.execute(query.with_for_update() if lock else query).first()
+        if abs(job_id) < 2**63
+        else None
+    )
     if job is None:
         raise NotFound(f"There is no job {job_id}. `pixsieve jobs list` shows them all.")
     return job

@@ -15,6 +15,8 @@ START_WINDOW_SECONDS = 3.0
 """How long a batch may start requests to a throttled host. Then its share of the host goes back."""
 SUSPECT_STRIKES = 2
 """One death says nothing about the items in hand: machines fail and operators kill."""
+GUILTY_STRIKES = SUSPECT_STRIKES + 3
+"""By then an item has died once in a small batch and twice by itself."""
 
 
 class Allowance(NamedTuple):

@@ -176,7 +176,7 @@ batches = Table(  # only live ones: the row is the lease
     _flag("started"),
     Column("published_at", Double, nullable=False),
     Column("lease_until", Double, nullable=False),
-    Column("allowances", JSON, nullable=False),
+    Column("allowances", JSON, nullable=False),  # by origin
     sqlite_autoincrement=True,  # an id is never used again, or a late batch could pass for a new one
 )
 
@@ -212,13 +212,13 @@ crawls = Table(  # one job's visit to one site
     Column("job_id", BigInteger, nullable=False),
     Column("source", Name, nullable=False),
     Column("state", Text, nullable=False, server_default="open"),
-    *map(_count, ["open_items", "rounds", "pages_asked", "pages_read", "images_asked", "images_failed"]),
+    *map(_count, ["open_items", "pages_asked", "pages_read", "images_asked", "images_failed"]),
     Column("signs", Text, nullable=False, server_default=""),
+    Column("start_url", Text, nullable=False),
     Column("cookies", Text),
     Column("problem", Text),
     Column("front_page", BigInteger),  # a hash of its content
-    _flag("was_listed"),
-    _flag("judged"),
+    Column("recheck", Text),  # what it found, if the site was listed: scheduler.conclusions.Recheck
     Index("crawls_by_job", "job_id", "state", "open_items"),
 )
 

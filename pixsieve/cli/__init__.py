@@ -10,8 +10,6 @@ from pixsieve.cli.option_groups import with_option_groups
 from pixsieve.cli.output import say
 from store.errors import BadValue, UserError
 
-INTERRUPTED = 130
-
 
 def main() -> None:
     # Each process has one core's work. A pool of threads per library would only spin.

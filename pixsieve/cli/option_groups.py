@@ -21,7 +21,9 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def spread(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{field: values.pop(field) for field in inspect.signature(group).parameters})
+            values[name] = group(
+                **{field: values.pop(field) for field in inspect.signature(group).parameters}
+            )
         command(**values)
 
     flat = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]

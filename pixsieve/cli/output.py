@@ -24,6 +24,7 @@ FormatOption = Annotated[Format, typer.Option("--format", help="How to print the
 
 ROWS_FOR_WIDTHS = 1000
 MAX_PADDED_WIDTH = 80
+NOTABLE_SCORE = 0.2
 # Control characters, and those that reorder or hide the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[=+\-@]")
@@ -64,6 +65,25 @@ def print_rows(rows: Iterable[Row], format: Format, columns: Sequence[str] = ())
             print(_line([_table_cell(row.get(name)) for name in columns], widths))
             count += 1
     return count
+
+
+def print_images(rows: Iterable[Row], format: Format) -> int:
+    """Rows of `report images`. A table has room only for the scores that matter."""
+    from reports.images import COLUMNS
+
+    if format is not Format.TABLE:
+        return print_rows(rows, format, COLUMNS)
+    brief = (
+        {
+            **row,
+            "scores": {label: score for label, score in row["scores"].items() if score >= NOTABLE_SCORE},
+            "sha256": (row["sha256"] or "")[:12],
+        }
+        for row in rows
+    )
+    return print_rows(
+        brief, format, ("url", "source", "outcome", "reason", "score", "scores", "sha256", "detail")
+    )
 
 
 def print_record(record: Row, format: Format) -> None:

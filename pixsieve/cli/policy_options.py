@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 class PolicyOptions:
     preset: Annotated[str | None, Option(help="A set of labels: explicit or strict.")] = None
     flag: Annotated[list[str] | None, Option(metavar="LABEL", help="A label that flags. Repeatable.")] = None
-    threshold: Annotated[float | None, Option(help="The score from which a label flags; 0.5 at first.")] = None
+    threshold: Annotated[float | None, Option(help="The score from which a label flags; 0.5 at first.")] = (
+        None
+    )
     chain: Annotated[str | None, Option(help="default, park, bytes, or a chain file.")] = None
     model: Annotated[str | None, Option(help="An ONNX image classifier: a folder or a hub name.")] = None
     second_opinion: Annotated[

@@ -1,0 +1,63 @@
+"""What to tell the operator when a job has ended."""
+
+from sqlalchemy import Connection, func
+
+from classifiers.results import Refusal
+from reports.images import commonest_failure
+from reports.sources import SourceFilter, sources_query
+from store.codes import Outcome, Reason, Verdict
+from store.schema import sources
+
+SUSPECTS_SHOWN = 5
+
+_RETRY = "`pixsieve jobs retry {job}` tries them again."
+CURES: dict[str, str] = {
+    Reason.DNS: "Check the names and your resolver; --dns-server or --resolve sets another.",
+    Reason.CONNECT: "Check that the hosts are up, and whether you need --proxy. " + _RETRY,
+    Reason.TLS: "If the certificates come from your own authority, give it with --ca-file.",
+    Reason.TIMEOUT: "Allow more time with --timeout.",
+    Reason.BAD_REPLY: _RETRY,
+    Reason.NOT_FOUND: "These URLs are gone; take them off the list.",
+    Reason.FORBIDDEN: "They need credentials, or the host refuses crawlers or hot links. Scan their site instead.",
+    Reason.RATE_LIMITED: "Scan again with a lower --host-rate.",
+    Reason.HTTP_ERROR: "The servers had trouble. " + _RETRY,
+    Reason.CHALLENGE: "pixsieve does not solve bot challenges. Judge these sites yourself: `pixsieve block` or `allow`.",
+    Reason.ADDRESS_REFUSED: "If that network is yours, scan again with --allow-network CIDR.",
+    Reason.TOO_LARGE: "Raise that setting if such files matter.",
+    Reason.NOT_AN_IMAGE: "These may be error pages or the wrong column of a list (--column).",
+    Reason.ROBOTS: "For sites of your own, scan again with --ignore-robots.",
+    Reason.ROBOTS_UNAVAILABLE: _RETRY + " For sites of your own, use --ignore-robots.",
+    Reason.UNREADABLE: "Check the files' permissions. " + _RETRY,
+    Reason.BUCKET_ERROR: "Check the endpoint. " + _RETRY,
+    Refusal.TOO_MANY_PIXELS: "Raise the setting max_pixels if such images matter.",
+    Refusal.CORRUPT_IMAGE: "These files are damaged or cut short; replace them at their source.",
+}
+_OTHERWISE = "`pixsieve report failures --job {job}` lists them by host."
+
+
+def advice_on(connection: Connection, job_id: int) -> list[str]:
+    lines = []
+    for outcome in (Outcome.FAILED, Outcome.SKIPPED):
+        worst = commonest_failure(connection, job_id, outcome)
+        if worst and (outcome is Outcome.FAILED or worst.reason == Reason.ROBOTS):
+            cure = CURES.get(worst.reason, _OTHERWISE).format(job=job_id)
+            lines.append(
+                f"Most often {outcome}: {worst.reason} ({worst[1]}), such as: {worst.detail}. {cure}"
+            )
+    of_job = sources_query(connection, SourceFilter(job=job_id))
+    counted = of_job.with_only_columns(sources.c.verdict, func.count()).group_by(sources.c.verdict)
+    counts = {verdict: count for verdict, count in connection.execute(counted)}
+    if counts:
+        lines.append(
+            "Sources: "
+            + ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if verdict in counts)
+            + "."
+        )
+    suspect = sources.c.review | ((sources.c.verdict == Verdict.UNKNOWN.value) & (sources.c.flagged > 0))
+    for source in connection.execute(
+        of_job.where(suspect).order_by(sources.c.lower.desc()).limit(SUSPECTS_SHOWN)
+    ):
+        lines.append(
+            f"Not listed: {source.name} ({source.flagged} of {source.images} flagged): {source.reason}."
+        )
+    return lines

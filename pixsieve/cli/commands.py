@@ -1,0 +1,42 @@
+"""Every command, in the order that --help shows."""
+
+from collections.abc import Callable
+
+from pixsieve.cli import classify, jobs, policy, report, scan
+
+Command = Callable[..., None]
+
+COMMANDS: list[Command] = [
+    scan.scan,
+    classify.classify,
+]
+
+GROUPS: dict[str, tuple[str, dict[str, Command]]] = {
+    "jobs": (
+        "Look at jobs and steer them.",
+        {
+            "list": jobs.list_,
+            "show": jobs.show,
+            "wait": jobs.wait,
+            "pause": jobs.pause,
+            "resume": jobs.resume,
+            "cancel": jobs.cancel,
+            "retry": jobs.retry,
+            "priority": jobs.priority,
+            "delete": jobs.delete,
+        },
+    ),
+    "report": (
+        "Show sources, images and failures.",
+        {
+            "sources": report.sources,
+            "images": report.images,
+            "source": report.source,
+            "failures": report.failures,
+        },
+    ),
+    "policy": (
+        "Show or change what flags an image and what lists a site.",
+        {"show": policy.show, "set": policy.set_},
+    ),
+}

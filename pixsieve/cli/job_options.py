@@ -1,0 +1,138 @@
+"""The inputs and options that `scan` and `submit` share."""
+
+from dataclasses import dataclass
+from itertools import chain, count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from pixsieve.cli.output import say
+from store.errors import BadValue
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from pixsieve.jobs import Started
+    from pixsieve.settings import Settings
+    from scheduler.inputs import Access, Problem
+
+PROBLEMS_SHOWN = 100
+
+Inputs = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="INPUT...", help="URLs, domains, s3://bucket/prefix, folders, images, lists, or - for stdin."
+    ),
+]
+Workers = Annotated[int | None, Option(min=1, help="Worker processes; one for each core at first.")]
+
+
+@dataclass(frozen=True)
+class JobFlags:
+    allow_network: Annotated[
+        list[str] | None, Option(metavar="CIDR", help="Open a private range. Repeatable.")
+    ] = None
+    resolve: Annotated[
+        list[str] | None, Option(metavar="PATTERN=ADDRESS", help="Such as '*.test=127.0.0.1'.")
+    ] = None
+    dns_server: Annotated[list[str] | None, Option(metavar="ADDRESS[:PORT]", help="Ask this resolver.")] = (
+        None
+    )
+    host_rate: Annotated[
+        float | None, Option(help="Requests a second to a host: 10 at first, 0 for no limit.")
+    ] = None
+    host_connections: Annotated[int | None, Option(help="Connections to a host: 4 at first.")] = None
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="For one whole fetch: 30 at first.")] = (
+        None
+    )
+    representative: Annotated[
+        bool, Option("--representative", help="The listed URLs are a fair sample of their hosts.")
+    ] = False
+    depth: Annotated[int | None, Option(help="Links to follow from a site's first page: 5 at first.")] = None
+    max_pages: Annotated[int | None, Option(help="Pages to read on a site: 100 at first.")] = None
+    all_images: Annotated[bool, Option("--all-images", help="Do not stop once a site's verdict is sure.")] = (
+        False
+    )
+    ignore_robots: Annotated[bool, Option("--ignore-robots", help="For sites of your own.")] = False
+    column: Annotated[str | None, Option(help="The name or number of a table's URL column.")] = None
+    s3_endpoint: Annotated[str | None, Option(metavar="URL", help="For an object store other than AWS.")] = (
+        None
+    )
+    s3_anonymous: Annotated[bool, Option("--s3-anonymous", help="Read buckets without credentials.")] = False
+    mixed: Annotated[bool, Option("--mixed", help="Also crawl the mixed sources, to settle them.")] = False
+    stale: Annotated[bool, Option("--stale", help="Also recheck the sources whose verdict is old.")] = False
+
+    def start(
+        self,
+        inputs: list[str] | None,
+        settings: "Settings",
+        pool: str,
+        *,
+        access: "Access | None" = None,
+        priority: int = 0,
+    ) -> "Started | None":
+        """Make the job; None if it was only to recheck sources and none is due."""
+        from pixsieve.jobs import input_reader, job_options, start_job
+        from scheduler.submission import NewJob
+        from store.codes import CLUSTER_POOL
+
+        inputs = inputs or []
+        if not (inputs or self.mixed or self.stale):
+            raise BadValue("Name something to scan: a URL, a domain, a bucket, a folder, an image or a list.")
+        overridden = (
+            "allow_network",
+            "resolve",
+            "dns_server",
+            "host_rate",
+            "host_connections",
+            "timeout",
+            "depth",
+            "max_pages",
+            "s3_endpoint",
+        )
+        settings = settings.replacing(
+            **{name: getattr(self, name) for name in overridden}, s3_anonymous=self.s3_anonymous or None
+        )
+        own = {
+            name: getattr(self, name) for name in ("representative", "all_images", "ignore_robots", "column")
+        }
+        reader = input_reader(job_options(settings, **own), access)
+        kept = [*reader.check(inputs), *(["--mixed"] * self.mixed), *(["--stale"] * self.stale)]
+        entries = reader.read(inputs)
+        if self.mixed or self.stale:
+            from pixsieve.jobs import rechecks
+
+            due = rechecks(settings, mixed=self.mixed, stale=self.stale)
+            if (first := next(due, None)) is None and not inputs:
+                say("No source needs another look.")
+                return None
+            entries = chain(filter(None, [first]), due, entries)
+        new = NewJob(kept, reader.with_typed_addresses(inputs), pool, priority)
+        return start_job(settings, new, entries, problem_printer(), runs_here=pool != CLUSTER_POOL)
+
+
+@dataclass(frozen=True)
+class MachineFlags:
+    proxy: Annotated[str | None, Option(metavar="URL", help="Fetch through this HTTP proxy.")] = None
+    ca_file: Annotated[
+        Path | None, Option(help="Also trust the certificate authorities in this PEM file.")
+    ] = None
+
+    def settings(self) -> "Settings":
+        from pixsieve.settings import load_settings
+
+        return load_settings().replacing(proxy=self.proxy, ca_file=self.ca_file)
+
+
+def problem_printer() -> "Callable[[Problem], None]":
+    numbers = count(1)
+
+    def show(problem: "Problem") -> None:
+        number = next(numbers)
+        if number <= PROBLEMS_SHOWN:
+            say(f"Left out {problem.where}: {problem.text}")
+        elif number == PROBLEMS_SHOWN + 1:
+            say("More lines are left out; the summary counts them.")
+
+    return show

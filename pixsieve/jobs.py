@@ -1,0 +1,97 @@
+"""Starting jobs, for the command line and the API alike."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import false, or_
+
+from classifiers.sniff import looks_like_image, looks_like_svg
+from pixsieve.policies import check_chain, ready_store
+from pixsieve.settings import Settings
+from reports.policy import load_policy
+from scheduler.inputs import STDIN, Access, InputReader, Problem
+from scheduler.rechecks import is_mixed, is_stale, recheck_items
+from scheduler.submission import Entries, NewJob, create_job, fill_job, with_something_to_do
+from store.database import Store, open_store
+from store.errors import UserError
+from store.items import NewItem
+from store.job_options import JobOptions, NetworkPolicy
+from store.jobs import JobRow, set_job
+
+
+@dataclass(frozen=True)
+class Started:
+    """A job that exists. `fill` reads the rest of its inputs into it."""
+
+    store: Store
+    job_id: int
+    fill: Callable[[], None]
+
+
+def job_options(settings: Settings, **options: Any) -> JobOptions:
+    """The settings' defaults, and these options, which have no setting."""
+    return JobOptions(
+        network=NetworkPolicy(
+            tuple(settings.allow_network), (), tuple(settings.resolve), tuple(settings.dns_server)
+        ),
+        limits=settings.limits,
+        host_rate=settings.host_rate,
+        host_connections=settings.host_connections,
+        timeout=settings.timeout,
+        depth=settings.depth,
+        max_pages=settings.max_pages,
+        s3_endpoint=settings.s3_endpoint,
+        s3_anonymous=settings.s3_anonymous,
+        **options,
+    )
+
+
+def input_reader(options: JobOptions, access: Access | None = None) -> InputReader:
+    return InputReader(
+        options, access or Access(), lambda head: looks_like_image(head) or looks_like_svg(head)
+    )
+
+
+def start_job(
+    settings: Settings,
+    new: NewJob,
+    entries: Entries,
+    on_problem: Callable[[Problem], None],
+    *,
+    runs_here: bool,
+) -> Started:
+    entries, bad_lines = with_something_to_do(entries, on_problem)
+    store = ready_store(settings)
+    if runs_here:
+        with store.read() as connection:
+            check_chain(load_policy(connection).chain)
+    job_id, is_new = create_job(store, new, bad_lines)
+    return Started(store, job_id, lambda: fill_job(store, job_id, entries, on_problem) if is_new else None)
+
+
+def rechecks(settings: Settings, *, mixed: bool, stale: bool) -> Iterator[NewItem]:
+    store = open_store(settings.database_url)
+    with store.read() as connection:
+        which = or_(false(), *([is_mixed()] * mixed), *([is_stale(connection)] * stale))
+    return recheck_items(store, which)
+
+
+def refill(settings: Settings, store: Store, job: JobRow, on_problem: Callable[[Problem], None]) -> None:
+    """Read the inputs of a job whose reading was cut short. It gets no item twice."""
+    if job.sealed:
+        return
+    mixed, stale = "--mixed" in job.inputs, "--stale" in job.inputs
+    given = [text for text in job.inputs if not text.startswith("--")]
+
+    def entries() -> Iterator[NewItem | Problem]:
+        reader = input_reader(JobOptions.from_json(job.options))
+        if mixed or stale:
+            yield from rechecks(settings, mixed=mixed, stale=stale)
+        streams = [text for text in given if text == STDIN or text.startswith(("/dev/", "/proc/"))]
+        yield from reader.read(reader.check([text for text in given if text not in streams]))
+        if streams:
+            raise UserError("A pipe cannot be read a second time: scan it again for the rest.")
+
+    store.write(lambda connection: set_job(connection, job.id, bad_lines=0))
+    fill_job(store, job.id, entries(), on_problem)

@@ -1,0 +1,1 @@
+"""The two ways to run batches: local processes, and Celery workers."""

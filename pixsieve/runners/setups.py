@@ -1,0 +1,18 @@
+"""From the settings to what a worker process is told."""
+
+from pixsieve.runners.cpus import usable_cpus
+from pixsieve.settings import Settings
+from reports.policy import ChainChoice
+from store.job_options import Limits
+from worker.chains import Machine
+from worker.setup import Setup
+from worker.web.uplink import Uplink
+
+
+def setup_for(
+    settings: Settings, pool: str, processes: int, warm: tuple[ChainChoice, Limits] | None = None
+) -> Setup:
+    uplink = Uplink(settings.proxy, settings.ca_file, settings.contact)
+    uplink.check()
+    machine = Machine(settings.cache_dir, settings.precision, threads=max(1, usable_cpus() // processes))
+    return Setup(settings.database_url, pool, machine, uplink, int(settings.memory_budget), warm)

@@ -1,0 +1,120 @@
+"""What an operator can do to a job."""
+
+from sqlalchemy import Connection, delete, func, select, update
+
+from scheduler.conclusions import abandon_crawls
+from store.codes import CrawlState, JobState, Outcome, State
+from store.database import Store, now
+from store.errors import Conflict
+from store.jobs import JobRow, add_counts, get_job, set_job
+from store.leases import take_back_job
+from store.schema import crawls, items, jobs, lanes
+
+_UNFINISHED = (JobState.RUNNING, JobState.PAUSED, JobState.FAILED)
+
+
+def pause_job(store: Store, job_id: int) -> None:
+    def pause(connection: Connection) -> None:
+        _require(get_job(connection, job_id, lock=True), "paused", JobState.RUNNING, JobState.PAUSED)
+        take_back_job(connection, job_id)
+        set_job(connection, job_id, state=JobState.PAUSED)
+
+    store.write(pause)
+
+
+def resume_job(store: Store, job_id: int, pool: str | None = None) -> None:
+    """With a `pool`, the job moves there, and whoever ran it before loses its batches."""
+
+    def resume(connection: Connection) -> None:
+        job = get_job(connection, job_id, lock=True)
+        _require(job, "resumed", *_UNFINISHED)
+        _reopen(connection, job, pool)
+
+    store.write(resume)
+
+
+def retry_job(store: Store, job_id: int, pool: str | None = None) -> int:
+    """Queue the failed items again, and count them."""
+
+    def retry(connection: Connection) -> int:
+        job = get_job(connection, job_id, lock=True)
+        _require(job, "retried", JobState.DONE, *_UNFINISHED)
+        failed = (items.c.job_id == job_id) & (items.c.outcome == Outcome.FAILED.value)
+        by_crawl = select(items.c.crawl_id, func.count()).where(failed, items.c.crawl_id.is_not(None))
+        for crawl_id, count in connection.execute(by_crawl.group_by(items.c.crawl_id)).all():
+            fresh = {"state": CrawlState.OPEN, "images_failed": 0, "problem": None, "recheck": None}
+            connection.execute(
+                update(crawls)
+                .where(crawls.c.id == crawl_id)
+                .values(open_items=crawls.c.open_items + count, **fresh)
+            )
+        cleared = dict.fromkeys(["reason", "detail", "seen_at"])
+        waiting = (
+            update(items)
+            .where(failed)
+            .values(outcome=State.WAITING.value, attempts=0, strikes=0, not_before=0, **cleared)
+        )
+        count = connection.execute(waiting).rowcount
+        add_counts(connection, job_id, {Outcome.FAILED: -count})
+        if count or job.state != JobState.DONE:
+            _reopen(connection, job, pool)
+        return count
+
+    return store.write(retry)
+
+
+def cancel_job(store: Store, job_id: int) -> None:
+    """What it has found stays. Its unfinished items count as skipped."""
+
+    def cancel(connection: Connection) -> None:
+        job = get_job(connection, job_id, lock=True)
+        _require(job, "cancelled", JobState.CANCELLED, *_UNFINISHED)
+        take_back_job(connection, job_id)
+        abandon_crawls(connection, job_id)
+        set_job(connection, job_id, state=JobState.CANCELLED, finished_at=job.finished_at or now(connection))
+
+    store.write(cancel)
+
+
+def set_priority(store: Store, job_id: int, priority: int) -> None:
+    store.write(lambda connection: set_job(connection, get_job(connection, job_id).id, priority=priority))
+
+
+def delete_job(store: Store, job_id: int) -> None:
+    """Its queue goes. Scores, results, evidence and verdicts stay."""
+
+    def check(connection: Connection) -> None:
+        job = get_job(connection, job_id, lock=True)
+        _require(job, "deleted before it is cancelled", JobState.DONE, JobState.CANCELLED, JobState.FAILED)
+        abandon_crawls(connection, job_id)
+        if job.state == JobState.FAILED:
+            set_job(connection, job_id, state=JobState.CANCELLED)
+
+    store.write(check)
+    # In pieces, so that other commands get their turn at the store.
+    some = delete(items).where(
+        items.c.id.in_(select(items.c.id).where(items.c.job_id == job_id).limit(20_000))
+    )
+    while store.write(lambda connection: connection.execute(some).rowcount):
+        pass
+    with store.transaction() as connection:
+        connection.execute(delete(lanes).where(lanes.c.job_id == job_id))
+        connection.execute(delete(crawls).where(crawls.c.job_id == job_id))
+        connection.execute(delete(jobs).where(jobs.c.id == job_id))
+
+
+def _reopen(connection: Connection, job: JobRow, pool: str | None) -> None:
+    if pool is not None:
+        take_back_job(connection, job.id)
+    connection.execute(
+        update(lanes).where(lanes.c.job_id == job.id).values(ready_at=0, failures=0, down_since=None)
+    )
+    message = None if job.state == JobState.FAILED else job.message
+    set_job(
+        connection, job.id, state=JobState.RUNNING, pool=pool or job.pool, finished_at=None, message=message
+    )
+
+
+def _require(job: JobRow, action: str, *states: JobState) -> None:
+    if job.state not in states:
+        raise Conflict(f"Job {job.id} is {job.state}, so it cannot be {action}.")

@@ -1,0 +1,113 @@
+"""Moving crawls on, a round at a time: judge what has come in, then queue more leads or conclude."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select, update
+
+from reports.evidence import Image, distinct_images, sightings_of
+from reports.policy import VerdictRules, verdict_rules
+from reports.verdict import judge
+from scheduler.conclusions import conclude
+from scheduler.sampling import Progress, Round, next_round
+from store.bulk import among
+from store.codes import CrawlState, JobState, Kind
+from store.database import Store
+from store.items import Context, NewItem, add_items
+from store.job_options import JobOptions
+from store.jobs import get_job
+from store.schema import crawls, jobs, leads, sightings
+from store.urls import parse_url
+
+CRAWLS_PER_STEP = 32
+PAGES_PER_IMAGE = 8
+"""An image that many pages show is recorded as seen on this many."""
+SITEMAPS_PER_ROUND = 2
+
+_BETWEEN_ROUNDS = (crawls.c.state == CrawlState.OPEN) & (crawls.c.open_items == 0)
+
+
+def advance_crawls(store: Store, pool: str) -> bool:
+    """Return whether any moved."""
+    with store.read() as connection:
+        due = select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, _BETWEEN_ROUNDS).exists()
+        job_ids = connection.scalars(
+            select(jobs.c.id).where(jobs.c.pool == pool, jobs.c.state == JobState.RUNNING, due)
+        ).all()
+    for job_id in job_ids:
+        store.write(lambda connection: _advance_job(connection, job_id))  # noqa: B023
+    return bool(job_ids)
+
+
+def _advance_job(connection: Connection, job_id: int) -> None:
+    job = get_job(connection, job_id, lock=True)
+    if job.state != JobState.RUNNING:
+        return
+    options, rules = JobOptions.from_json(job.options), verdict_rules(connection)
+    due = connection.execute(
+        select(crawls).where(crawls.c.job_id == job_id, _BETWEEN_ROUNDS).limit(CRAWLS_PER_STEP)
+    ).all()
+    ids = [crawl.id for crawl in due]
+    seen = sightings_of(
+        connection, [crawl.source for crawl in due], among(connection, sightings.c.crawl_id, ids)
+    )
+    untaken = select(leads.c.crawl_id, leads.c.kind, func.count()).where(
+        among(connection, leads.c.crawl_id, ids), ~leads.c.taken
+    )
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for crawl_id, kind, count in connection.execute(untaken.group_by(leads.c.crawl_id, leads.c.kind)):
+        counts[crawl_id][kind] = count
+    for crawl in sorted(due, key=lambda crawl: crawl.source):
+        _advance(connection, crawl, distinct_images(seen[crawl.source]), counts[crawl.id], options, rules)
+
+
+def _advance(
+    connection: Connection,
+    crawl: Row[Any],
+    images: list[Image],
+    found: Counter[str],
+    options: JobOptions,
+    rules: VerdictRules,
+) -> None:
+    so_far = judge(images, rules, signs=crawl.signs.split(), problem=crawl.problem)
+    # A sitemap is large, so it is read only when the links run out.
+    page_kind = Kind.PAGE if found[Kind.PAGE] else Kind.SITEMAP
+    page_leads = found[Kind.PAGE] or min(found[Kind.SITEMAP], SITEMAPS_PER_ROUND)
+    wanted = next_round(
+        Progress(crawl.pages_asked, crawl.images_asked, page_leads, found[Kind.IMAGE]), so_far, options, rules
+    )
+    if wanted == Round():
+        conclude(connection, crawl, so_far, rules)
+        return
+    pages = add_items(connection, crawl.job_id, _take_leads(connection, crawl, page_kind, wanted.pages))
+    pictures = add_items(connection, crawl.job_id, _take_leads(connection, crawl, Kind.IMAGE, wanted.images))
+    connection.execute(
+        update(crawls)
+        .where(crawls.c.id == crawl.id)
+        .values(
+            open_items=pages + pictures,
+            pages_asked=crawl.pages_asked + pages,
+            images_asked=crawl.images_asked + pictures,
+        )
+    )
+
+
+def _take_leads(connection: Connection, crawl: Row[Any], kind: Kind, count: int) -> list[NewItem]:
+    if not count:
+        return []
+    open_leads = (leads.c.crawl_id == crawl.id) & (leads.c.kind == kind.value) & ~leads.c.taken
+    chosen = set(
+        connection.scalars(
+            select(leads.c.url).where(open_leads).order_by(leads.c.rank, leads.c.key).limit(count)
+        )
+    )
+    taken = update(leads).where(open_leads, among(connection, leads.c.url, chosen)).values(taken=True)
+    by_url: dict[str, list[Row[Any]]] = defaultdict(list)
+    for lead in sorted(connection.execute(taken.returning(leads)), key=lambda lead: (lead.rank, lead.key)):
+        by_url[lead.url].append(lead)
+    new = []
+    for href, found in by_url.items():
+        url, pages = parse_url(href, max_bytes=len(href)), [lead.page for lead in found[:PAGES_PER_IMAGE]]
+        context = Context(source=crawl.source, pages=pages, via=found[0].via, depth=found[0].depth).to_json()
+        new.append(NewItem(kind, href, url.origin, url.host, context, crawl.id, scope=f"{crawl.id} {kind} "))
+    return new

@@ -1,0 +1,64 @@
+"""Ending the jobs that have nothing left to do."""
+
+from sqlalchemy import ColumnElement, Connection, delete, select, update
+
+from reports.judging import catch_up
+from scheduler.conclusions import settle_rechecks
+from store.codes import CrawlState, JobState, Outcome
+from store.database import Store, now
+from store.jobs import JobRow, get_job, set_job
+from store.s3_urls import SCHEME, parse_s3
+from store.schema import crawls, jobs, results, sightings, sources
+from store.source_names import SourceKind
+
+
+def finish_jobs(store: Store, pool: str) -> None:
+    with store.read() as connection:
+        job_ids = connection.scalars(select(jobs.c.id).where(jobs.c.pool == pool, _is_over())).all()
+    for job_id in job_ids:
+        store.write(lambda connection: _wrap_up(connection, job_id))  # noqa: B023
+        # Whoever sees the job done also sees its verdicts.
+        catch_up(store, everything=True)
+        store.write(lambda connection: _mark_done(connection, job_id))  # noqa: B023
+
+
+def _is_over() -> ColumnElement[bool]:
+    crawling = (
+        select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, crawls.c.state == CrawlState.OPEN).exists()
+    )
+    all_ended = jobs.c.total == sum(jobs.c[outcome] for outcome in Outcome)
+    return (jobs.c.state == JobState.RUNNING) & jobs.c.sealed & all_ended & ~crawling
+
+
+def _wrap_up(connection: Connection, job_id: int) -> None:
+    job = get_job(connection, job_id, lock=True)
+    if not job.message and not job.bad_lines:
+        _forget_deleted_files(connection, job)
+    if warning := settle_rechecks(connection, job_id):
+        set_job(connection, job_id, message=warning)
+
+
+def _mark_done(connection: Connection, job_id: int) -> None:
+    get_job(connection, job_id, lock=True)
+    connection.execute(
+        update(jobs)
+        .where(jobs.c.id == job_id, _is_over())
+        .values(state=JobState.DONE, finished_at=now(connection))
+    )
+
+
+def _forget_deleted_files(connection: Connection, job: JobRow) -> None:
+    """What a whole folder or bucket no longer holds is no longer evidence against it."""
+    names = [
+        parse_s3(text).origin if text.startswith(SCHEME) and not parse_s3(text).key else text
+        for text in job.inputs
+    ]
+    local = sources.c.kind.in_([SourceKind.folder.value, SourceKind.bucket.value])
+    for name in connection.scalars(select(sources.c.name).where(sources.c.name.in_(names), local)).all():
+        gone = (results.c.source == name) & (results.c.job_id < job.id)
+        of_gone = sightings.c.key.in_(select(results.c.key).where(gone))
+        if connection.execute(delete(sightings).where(sightings.c.source == name, of_gone)).rowcount:
+            connection.execute(
+                update(sources).where(sources.c.name == name).values(changes=sources.c.changes + 1)
+            )
+        connection.execute(delete(results).where(gone))

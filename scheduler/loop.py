@@ -1,0 +1,58 @@
+"""The scheduler. All that it knows is in the store, so it can die at any time, and two can run at once."""
+
+import time
+from collections.abc import Callable
+
+from reports.judging import catch_up
+from scheduler.crawls import advance_crawls
+from scheduler.finishing import finish_jobs
+from scheduler.handout import hand_out
+from scheduler.plan import Assignment
+from scheduler.recovery import forget_the_past, take_back_expired, unstarted
+from store.database import Store
+from store.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id, retire
+
+STEP_SECONDS = 0.1
+"""How long a runner waits after a step that found nothing to do."""
+RECOVERY_SECONDS = 0.5
+JUDGING_SECONDS = 2.0
+TIDYING_SECONDS = 60.0
+
+
+class Scheduler:
+    def __init__(self, store: Store, pool: str, publish: Callable[[Assignment], None]) -> None:
+        """`publish` tells a process about its batch. It may fail quietly: the message is sent again."""
+        self.process_id = new_process_id()
+        self._store = store
+        self._pool = pool
+        self._publish = publish
+        self._due: dict[str, float] = {}
+
+    def step(self) -> bool:
+        """Return whether another step should follow at once."""
+        store, pool = self._store, self._pool
+        if self._is_due("heartbeat", HEARTBEAT_SECONDS):
+            store.write(lambda connection: beat(connection, self.process_id, Role.SCHEDULER, pool))
+        if self._is_due("recovery", RECOVERY_SECONDS):
+            take_back_expired(store)
+            for assignment in unstarted(store, pool):
+                self._publish(assignment)
+        crawled = advance_crawls(store, pool)
+        assignments = hand_out(store, pool)
+        for assignment in assignments:
+            self._publish(assignment)
+        if not assignments:
+            finish_jobs(store, pool)
+        if self._is_due("judging", JUDGING_SECONDS):
+            catch_up(store)
+        if self._is_due("tidying", TIDYING_SECONDS):
+            store.write(forget_the_past)
+        return crawled
+
+    def close(self) -> None:
+        self._store.write(lambda connection: retire(connection, self.process_id))
+
+    def _is_due(self, chore: str, seconds: float) -> bool:
+        if due := time.monotonic() >= self._due.get(chore, 0):
+            self._due[chore] = time.monotonic() + seconds
+        return due

@@ -1,0 +1,112 @@
+"""Making a job and filling it, a chunk at a time, so that work begins while the inputs are still being read."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from sqlalchemy import Connection, insert, select
+
+from reports.policy import current_chain_id
+from scheduler.inputs import Problem
+from store.codes import CLUSTER_POOL, JobState
+from store.database import Store, now, serialise
+from store.errors import UserError
+from store.items import NewItem, add_items
+from store.job_options import JobOptions
+from store.jobs import add_counts, get_job, set_job
+from store.schema import jobs
+
+FIRST_CHUNK_ITEMS = 256
+MAX_CHUNK_ITEMS = 10_000
+
+Entries = Iterable[NewItem | Problem]
+
+
+@dataclass(frozen=True)
+class NewJob:
+    inputs: Sequence[str]
+    """As InputReader.check returns them."""
+    options: JobOptions
+    pool: str = CLUSTER_POOL
+    priority: int = 0
+    idempotency_key: str | None = None
+
+
+def with_something_to_do(entries: Entries, on_problem: Callable[[Problem], None]) -> tuple[Entries, int]:
+    """Read as far as the first item, so that unusable inputs make no job. Also count the problems before it."""
+    remaining = iter(entries)
+    for problems, entry in enumerate(remaining):
+        if isinstance(entry, NewItem):
+            return chain([entry], remaining), problems
+        on_problem(entry)
+    raise UserError("The inputs hold nothing to scan.")
+
+
+def create_job(store: Store, new: NewJob, bad_lines: int = 0) -> tuple[int, bool]:
+    """The job's id, and whether it is new: an idempotency key that was used before gives that job."""
+
+    def create(connection: Connection) -> tuple[int, bool]:
+        if new.idempotency_key is not None:
+            serialise(connection, f"job {new.idempotency_key}")
+            if old := connection.scalar(
+                select(jobs.c.id).where(jobs.c.idempotency_key == new.idempotency_key)
+            ):
+                return old, False
+        statement = insert(jobs).values(
+            state=JobState.RUNNING,
+            pool=new.pool,
+            priority=new.priority,
+            inputs=list(new.inputs),
+            options=new.options.to_json(),
+            chain_id=current_chain_id(connection),
+            idempotency_key=new.idempotency_key,
+            created_at=now(connection),
+            bad_lines=bad_lines,
+        )
+        return connection.execute(statement.returning(jobs.c.id)).scalar_one(), True
+
+    return store.write(create)
+
+
+def fill_job(store: Store, job_id: int, entries: Entries, on_problem: Callable[[Problem], None]) -> None:
+    """Add the items and seal the job. An input that breaks off leaves a message, and what was read still runs."""
+    cut_off: list[str] = []
+    for chunk, problems in _chunks(entries, on_problem, cut_off):
+        if not store.write(lambda connection: _add(connection, job_id, chunk, problems)):  # noqa: B023
+            return
+    seal(store, job_id, cut_off[0] if cut_off else None)
+    if cut_off:
+        raise UserError(cut_off[0])
+
+
+def seal(store: Store, job_id: int, message: str | None = None) -> None:
+    values = {"message": message} if message else {}
+    store.write(lambda connection: set_job(connection, job_id, sealed=True, **values))
+
+
+def _add(connection: Connection, job_id: int, chunk: list[NewItem], problems: int) -> bool:
+    if get_job(connection, job_id, lock=True).state == JobState.CANCELLED:
+        return False
+    add_items(connection, job_id, chunk)
+    add_counts(connection, job_id, {"bad_lines": problems})
+    return True
+
+
+def _chunks(
+    entries: Entries, on_problem: Callable[[Problem], None], cut_off: list[str]
+) -> Iterator[tuple[list[NewItem], int]]:
+    chunk: list[NewItem] = []
+    size, problems = FIRST_CHUNK_ITEMS, 0
+    try:
+        for entry in entries:
+            if isinstance(entry, Problem):
+                problems += 1
+                on_problem(entry)
+                continue
+            chunk.append(entry)
+            if len(chunk) >= size:
+                yield chunk, problems
+                chunk, problems, size = [], 0, min(4 * size, MAX_CHUNK_ITEMS)
+    except (UserError, OSError) as error:
+        cut_off.append(f"Not all inputs were read. {error}")
+    yield chunk, problems

@@ -1,0 +1,112 @@
+"""The batch function that both runners call: visit every item at once, and record what finishes."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from worker.gate import Gate
+from worker.memory import Hold
+from worker.results import Report, Result
+from worker.visit import Tools, Visitor
+from worker.web.client import Trip
+from worker.work import Item, Work
+
+LOOK_SECONDS = 0.1
+REPORT_SECONDS = 2.0
+"""Finished items wait no longer than this for the rest of their batch."""
+STRAGGLER_SHARE = 0.25
+FEW_HOSTS = 4
+
+
+async def run_batch(work: Work, tools: Tools, record: Callable[[Report], Awaitable[bool]]) -> None:
+    """`record` says whether the batch still holds its lease.
+
+    As a rule there is one report. When a few slow hosts hold a batch up, the rest is recorded without
+    them, which frees the batch's hosts and its place in this process for other work.
+    """
+    batch = _Batch(work, tools)
+    pending = {asyncio.create_task(batch.do(item)) for item in work.items.values()}
+    try:
+        while pending:
+            done, pending = await asyncio.wait(
+                pending, timeout=LOOK_SECONDS, return_when=asyncio.FIRST_EXCEPTION
+            )
+            for task in done:
+                task.result()
+            if not batch.unfinished:
+                break
+            if batch.should_report() and not await record(batch.report()):
+                return
+    finally:
+        for task in pending:
+            task.cancel()
+        await asyncio.gather(*pending, return_exceptions=True)
+        await batch.visitor.fetcher.close()
+    await record(batch.report(final=True))
+
+
+class _Batch:
+    def __init__(self, work: Work, tools: Tools) -> None:
+        self._work = work
+        self._memory = tools.memory
+        self._gates = {origin: Gate(lane.allowance) for origin, lane in work.lanes.items()}
+        self.visitor = Visitor(work, tools, self._gates)
+        self.unfinished: dict[int, tuple[Trip, Hold] | None] = dict.fromkeys(work.items)
+        self._results: dict[int, Result] = {}
+        self._released: dict[str, int] = {}
+        self._pauses_told: set[Gate] = set()
+        self._strangers = {origin for origin, lane in work.lanes.items() if not lane.answered}
+        self._reported_at = time.monotonic()
+        self._reported_load = len(work.items)
+
+    async def do(self, item: Item) -> None:
+        trip = self.visitor.trip_for(item)
+        with self._memory.hold() as hold:
+            self.unfinished[item.id] = trip, hold
+            self._results[item.id] = await self.visitor.visit(item, trip, hold)
+        del self.unfinished[item.id]
+
+    def should_report(self) -> bool:
+        if time.monotonic() - self._reported_at >= REPORT_SECONDS:
+            return bool(self._results) or self._load() != self._reported_load
+        if any(gate.paused for gate in self._gates.values() if gate not in self._pauses_told):
+            return True
+        news = self.visitor.fetcher.client.news
+        # The scheduler gives a host no more work until it has heard how the host wants to be treated.
+        if len(self._gates) <= FEW_HOSTS and any(
+            news[origin].robots is not None for origin in self._strangers & news.keys()
+        ):
+            return True
+        few_left = len(self.unfinished) <= STRAGGLER_SHARE * self._reported_load
+        return few_left and self._load() == 0
+
+    def report(self, *, final: bool = False) -> Report:
+        client = self.visitor.fetcher.client
+        results, self._results = self._results, {}
+        news = dict(client.news)
+        client.news.clear()
+        self._strangers -= {origin for origin, heard in news.items() if heard.robots is not None}
+        yet_to_ask = {
+            self._work.items[id].lane.origin
+            for id, state in self.unfinished.items()
+            if not state or not state[0].asked
+        }
+        pauses, released = {}, {}
+        for origin, gate in self._gates.items():
+            host = self._work.lanes[origin].host
+            if origin not in yet_to_ask and gate.throttled:
+                gate.close()
+            if gate.paused:
+                self._pauses_told.add(gate)
+            if gate.closed or final:
+                if (pause := gate.pause) > 0:
+                    pauses[host] = pause
+                if gate.throttled and self._released.get(host) != gate.running:
+                    self._released[host] = released[host] = gate.running
+        self._reported_at, self._reported_load = time.monotonic(), self._load()
+        return Report(results, news, pauses, released, None if final else self._reported_load)
+
+    def _load(self) -> int:
+        return sum(
+            not state or not state[0].asked or state[1].waits_for_us for state in self.unfinished.values()
+        )

@@ -1,0 +1,38 @@
+"""Why an item got no scores, and whether that makes it skipped or failed."""
+
+from classifiers.results import Refusal
+from store.codes import Outcome, Reason
+from store.job_options import Limits
+from store.urls import redact
+
+MAX_DETAIL_CHARACTERS = 300
+# Nothing went wrong with these: there was just nothing for us to judge.
+SKIPS = frozenset[str](
+    {
+        *(Reason.ROBOTS, Reason.OFF_SITE, Reason.NOT_A_PAGE, Reason.ARCHIVED, Reason.VANISHED),
+        *(Refusal.TOO_SMALL, Refusal.BLANK, Refusal.SVG, Refusal.VIDEO),
+    }
+)
+
+
+class Failure(Exception):
+    """The item got no scores. With `retry`, another attempt may do better."""
+
+    def __init__(self, reason: str, detail: str, *, retry: bool = False) -> None:
+        # Details quote the web, and the store takes neither NUL nor lone surrogates.
+        detail = redact(detail[: 2 * MAX_DETAIL_CHARACTERS])[:MAX_DETAIL_CHARACTERS].replace("\0", " ")
+        super().__init__(detail)
+        self.reason = str(reason)
+        self.detail = detail.encode(errors="replace").decode()
+        self.retry = retry
+
+
+def too_large(content: str, limits: Limits) -> Failure:
+    setting = f"max_{content}_bytes"
+    return Failure(Reason.TOO_LARGE, f"larger than the limit of {getattr(limits, setting)} bytes ({setting})")
+
+
+def outcome_of(reason: str, *, unsorted: bool = False) -> Outcome:
+    """`unsorted`: the file came with its whole folder or bucket, where other kinds of file are at home."""
+    skipped = reason in SKIPS or (unsorted and reason == Reason.NOT_AN_IMAGE)
+    return Outcome.SKIPPED if skipped else Outcome.FAILED

@@ -1,0 +1,207 @@
+"""A worker process: one event loop, one classifier thread, and several batches at once."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+import uvloop
+from sqlalchemy import Connection, update
+
+from classifiers.errors import ClassifierError
+from store.database import Store, Unavailable
+from store.job_options import JobOptions, NetworkPolicy
+from store.jobs import get_job
+from store.leases import renew, take_back
+from store.processes import HEARTBEAT_SECONDS, Role, beat, retire
+from store.schema import batches
+from worker.batch import run_batch
+from worker.memory import MemoryBudget
+from worker.recording.record import record
+from worker.results import Postponed, Report
+from worker.scoring import Scorer
+from worker.setup import Setup
+from worker.visit import Tools
+from worker.web.network import Network
+from worker.work import Work, take_up
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+T = TypeVar("T")
+
+BLOCKING_THREADS = 48
+IDLE_NETWORKS = 8
+STORE_RETRY_SECONDS = 1
+MAX_IMAGE_SECONDS = 120
+"""A classifier that spends longer on one file is taken to hang."""
+RATE_SMOOTHING = 0.3
+
+log = logging.getLogger(__name__)
+
+
+class WorkerProcess:
+    """`on_progress` is called, from any thread, whenever the process shows that it is not hanging."""
+
+    def __init__(
+        self,
+        process_id: str,
+        setup: Setup,
+        s3: Callable[[JobOptions], "S3Client"],
+        on_progress: Callable[[], None],
+    ) -> None:
+        self._id = process_id
+        self._store = Store(setup.database_url)
+        self._setup = setup
+        self._on_progress = on_progress
+        self._scorer = Scorer(self._store, setup.machine, setup.warm)
+        self._networks: dict[NetworkPolicy, Network] = {}
+        self._tools = Tools(self._scorer, MemoryBudget(setup.memory_bytes), self._network, s3)
+        self._running: dict[int, asyncio.Task[None]] = {}
+        self._refused: dict[str, str] = {}
+        self._items = 0
+        self._seconds: dict[str, float] = Counter()  # type: ignore[assignment]
+        self._draining = False
+        self._writer = ThreadPoolExecutor(1, "store")
+        self._heart = ThreadPoolExecutor(1, "heartbeat")
+        self._loop = uvloop.new_event_loop()
+        self._loop.set_default_executor(ThreadPoolExecutor(BLOCKING_THREADS, "blocking"))
+        threading.Thread(target=self._loop.run_forever, name="batches", daemon=True).start()
+        self._beating = asyncio.run_coroutine_threadsafe(self._keep_beating(), self._loop)
+
+    def submit(self, batch_id: int) -> Future[None]:
+        """Run a batch. One that is not this process's to run is passed over."""
+        return asyncio.run_coroutine_threadsafe(self._run(batch_id), self._loop)
+
+    def stop(self, drain_seconds: float) -> None:
+        """Take no more work, give the batches in hand this long, and hand back what is left."""
+        asyncio.run_coroutine_threadsafe(self._stop(drain_seconds), self._loop).result()
+
+    async def _run(self, batch_id: int) -> None:
+        if self._draining:
+            return
+        work = await self._write("take_up", lambda connection: take_up(connection, batch_id, self._id))
+        if work is None:
+            return
+        task = self._running[batch_id] = asyncio.create_task(self._work_on(work))
+        try:
+            await asyncio.wait([task])
+        finally:
+            del self._running[batch_id]
+
+    async def _work_on(self, work: Work) -> None:
+        async def record_report(report: Report) -> bool:
+            held = await self._write("record", lambda connection: record(connection, work, report))
+            self._items += sum(not isinstance(result, Postponed) for result in report.results.values())
+            self._on_progress()
+            return held
+
+        try:
+            await run_batch(work, self._tools, record_report)
+        except ClassifierError as error:
+            log.error("refusing the chain %s: %s", work.chain.name, error)
+            self._refused[str(work.chain_id)] = str(error)
+            await self._write("record", lambda connection: self._hand_back(connection, work))
+        except Exception:
+            # As if the process had died: the items are run again, apart if it keeps happening.
+            log.exception("a batch met an unexpected error", extra={"batch": work.batch_id})
+            expire = update(batches).where(batches.c.id == work.batch_id).values(lease_until=0)
+            await self._write("record", lambda connection: connection.execute(expire))
+
+    def _hand_back(self, connection: Connection, work: Work) -> None:
+        get_job(connection, work.job_id, lock=True)
+        take_back(connection, [work.batch_id])
+        beat(connection, self._id, Role.WORKER, self._setup.pool, refused=self._refused)
+
+    async def _write(self, stage: str, change: Callable[[Connection], T]) -> T:
+        """Sits out an outage of the store: the work is done, and its lease may well still hold."""
+
+        def timed() -> T:
+            started = time.monotonic()
+            try:
+                return self._store.write(change)
+            finally:
+                self._seconds[stage] += time.monotonic() - started
+
+        while True:
+            try:
+                return await self._loop.run_in_executor(self._writer, timed)
+            except Unavailable as error:
+                log.warning("%s", error)
+                await asyncio.sleep(STORE_RETRY_SECONDS)
+
+    def _network(self, policy: NetworkPolicy) -> Network:
+        if policy not in self._networks:
+            self._networks[policy] = Network(policy, self._setup.uplink)
+        return self._networks[policy]
+
+    async def _keep_beating(self) -> None:
+        rate, counted, beating = 0.0, 0, None
+        while True:
+            busy_since = self._scorer.busy_since
+            if busy_since is None or time.monotonic() - busy_since < MAX_IMAGE_SECONDS:
+                self._on_progress()
+            rate += RATE_SMOOTHING * ((self._items - counted) / HEARTBEAT_SECONDS - rate)
+            counted = self._items
+            # Not awaited: a store that is slow to answer must not look like a process that hangs.
+            if beating is None or beating.done():
+                beating = asyncio.create_task(self._beat(rate))
+            if not self._running and len(self._networks) > IDLE_NETWORKS:
+                await self._close_networks()
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+
+    async def _beat(self, rate: float) -> None:
+        setup, mine = self._setup, set(self._running)
+        seconds = {**self._seconds, "classify": self._scorer.seconds}
+        values = {
+            "items": self._items,
+            "rate": rate,
+            "stage_seconds": seconds,
+            "refused": dict(self._refused),
+        }
+
+        def write(connection: Connection) -> set[int]:
+            beat(connection, self._id, Role.WORKER, setup.pool, draining=self._draining, **values)
+            return renew(connection, mine)
+
+        try:
+            held = await self._loop.run_in_executor(self._heart, self._store.write, write)
+        except Unavailable as error:
+            log.warning("%s", error)
+            return
+        if not self._running:
+            self._on_progress()  # a runner may be waiting for this process to show up
+        for batch_id in (mine - held) & self._running.keys():
+            self._running[batch_id].cancel()
+
+    async def _close_networks(self) -> None:
+        networks, self._networks = self._networks, {}
+        for network in networks.values():
+            await network.close()
+
+    async def _stop(self, drain_seconds: float) -> None:
+        self._draining = True
+        if self._running and drain_seconds:
+            await self._beat(0.0)
+            await asyncio.wait(
+                [*self._running.values(), asyncio.create_task(asyncio.sleep(0))], timeout=drain_seconds
+            )
+        self._beating.cancel()
+        for task in self._running.values():
+            task.cancel()
+        await self._loop.run_in_executor(self._heart, self._leave)
+
+    def _leave(self) -> None:
+        def write(connection: Connection) -> None:
+            # Marked as never started, its batches go back without a strike against their items.
+            mine = batches.c.process_id == self._id
+            connection.execute(update(batches).where(mine).values(started=False))
+            retire(connection, self._id)
+
+        with suppress(Unavailable):
+            self._store.write(write)

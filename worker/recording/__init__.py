@@ -1,0 +1,1 @@
+"""Writing what a batch found, in one transaction that its lease fences."""

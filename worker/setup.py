@@ -1,0 +1,19 @@
+"""What a worker process is told as it starts."""
+
+from dataclasses import dataclass, field
+
+from reports.policy import ChainChoice
+from store.job_options import Limits
+from worker.chains import Machine
+from worker.web.uplink import Uplink
+
+
+@dataclass(frozen=True)
+class Setup:
+    database_url: str = field(repr=False)
+    pool: str
+    machine: Machine
+    uplink: Uplink
+    memory_bytes: int
+    warm: tuple[ChainChoice, Limits] | None = None
+    """A chain to load before the first batch comes."""

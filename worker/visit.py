@@ -1,0 +1,162 @@
+"""Doing one item: get its bytes from wherever they are, then classify them or read them as a page."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import httpx
+
+from classifiers.errors import ClassifierError
+from store.codes import Kind, Reason
+from store.file_names import path_of_name
+from store.job_options import JobOptions, NetworkPolicy
+from store.keys import key_of
+from store.leases import GUILTY_STRIKES
+from store.s3_urls import parse_s3
+from store.urls import parse_url
+from worker.discovery.page import Page, read_page
+from worker.discovery.sitemap import Sitemap, SitemapError, SitemapTooLarge, read_sitemap
+from worker.files import image_size, read_file
+from worker.gate import Gate
+from worker.memory import Hold, MemoryBudget
+from worker.outcomes import Failure, too_large
+from worker.results import Document, JobFailure, Pictured, Postponed, Result
+from worker.retries import back_off_seconds
+from worker.scoring import Scorer
+from worker.web.body import Body
+from worker.web.client import Trip
+from worker.web.cookies import dump_cookies, load_cookies
+from worker.web.fetch import Fetched, Fetcher
+from worker.web.network import Network
+from worker.work import Item, Work
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+INLINE_IMAGES_PER_PAGE = 8
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What the batches of one process share."""
+
+    scorer: Scorer
+    memory: MemoryBudget
+    network: Callable[[NetworkPolicy], Network]
+    s3: Callable[[JobOptions], "S3Client"]
+
+
+class Visitor:
+    def __init__(self, work: Work, tools: Tools, gates: Mapping[str, Gate]) -> None:
+        self.fetcher = Fetcher(work, tools.network(work.options.network), gates)
+        self._work = work
+        self._tools = tools
+        self._gates = gates
+
+    def trip_for(self, item: Item) -> Trip:
+        if item.context.cookies:
+            cookies = load_cookies(item.context.cookies)
+        else:
+            cookies = self._jars.get(item.crawl_id or 0)  # type: ignore[assignment]
+        return Trip(self._work.options.timeout, back_off_seconds(item.attempts), cookies)
+
+    async def visit(self, item: Item, trip: Trip, hold: Hold) -> Result:
+        """Raises only if the chain cannot run here, which is no fault of the item."""
+        try:
+            if item.strikes >= GUILTY_STRIKES:
+                return Failure(Reason.CRASHED, "it killed or hung every process that worked on it")
+            if item.lane.closure:
+                return Failure(*item.lane.closure)
+            if item.kind is Kind.FILE:
+                return await self._file(item, hold)
+            if item.kind in (Kind.OBJECT, Kind.LISTING):
+                return await self._bucket(item, trip, hold)
+            return await self._url(item, trip, hold)
+        except (Failure, Postponed, JobFailure) as ending:
+            # Its traceback would keep the downloaded bytes alive until the batch is recorded.
+            ending.__context__ = None
+            return ending.with_traceback(None)
+        except ClassifierError:
+            raise
+        except Exception as error:
+            log.exception("an item met an unexpected error", extra={"item": item.id})
+            return Failure(Reason.CRASHED, f"internal error: {error!r}")
+
+    @cached_property
+    def _jars(self) -> dict[int, httpx.Cookies]:
+        return {crawl_id: load_cookies(text) for crawl_id, text in self._work.cookies.items()}
+
+    async def _file(self, item: Item, hold: Hold) -> Pictured:
+        path = path_of_name(item.url)
+        async with self._gates[item.lane.origin].turn():
+            size = await asyncio.to_thread(image_size, path, self._work.options.limits)
+            await hold.take(size)
+            data = await asyncio.to_thread(read_file, path, size)
+        hold.complete()
+        return await self._tools.scorer.score(data, self._work)
+
+    async def _bucket(self, item: Item, trip: Trip, hold: Hold) -> Result:
+        from worker.buckets import list_page, read_object
+
+        context, known, options = item.context, item.known, self._work.options
+        if item.kind is Kind.OBJECT and known and known.etag == context.etag:
+            return Pictured(known.sha256, None, etag=known.etag)
+        client = await asyncio.to_thread(self._tools.s3, options)
+        async with self._gates[item.lane.origin].turn():
+            trip.asked = True
+            if item.kind is Kind.LISTING:
+                return await asyncio.to_thread(list_page, client, parse_s3(item.url), context.token)
+            await hold.take(min(context.size or 0, options.limits.max_image_bytes))
+            data, etag = await asyncio.to_thread(read_object, client, parse_s3(item.url), options.limits)
+        hold.complete()
+        return (await self._tools.scorer.score(data, self._work))._replace(etag=etag)
+
+    async def _url(self, item: Item, trip: Trip, hold: Hold) -> Result:
+        fetched = await self.fetcher.fetch(item, trip, hold)
+        if fetched.body is None:
+            assert item.known is not None
+            return Pictured(item.known.sha256, None, fetched.url, item.known.etag, item.known.last_modified)
+        if fetched.body.content != "image":
+            return await self._document(item, fetched, fetched.body, trip)
+        sha256, scored, *_ = await self._tools.scorer.score(fetched.body.data, self._work)
+        return Pictured(
+            sha256, scored, fetched.url, fetched.validator("etag"), fetched.validator("last-modified")
+        )
+
+    async def _document(self, item: Item, fetched: Fetched, body: Body, trip: Trip) -> Document:
+        content = await asyncio.to_thread(self._parse, fetched, body)
+        cookies = dump_cookies(trip.cookies) if trip.cookies else None
+        inline = []
+        if isinstance(content, Page):
+            if content.refresh and not content.images and set(content.links) <= {content.refresh}:
+                target, redirects = parse_url(content.refresh), fetched.redirects + 1
+                self.fetcher.check_redirect(item, target, redirects)
+                raise Postponed(
+                    target, replace(item.context, target=target.href, redirects=redirects, cookies=cookies)
+                )
+            blobs = [found.data for found in content.images if found.data]
+            for data in blobs if self._work.options.all_images else blobs[:INLINE_IMAGES_PER_PAGE]:
+                with suppress(Failure):
+                    inline.append(await self._tools.scorer.score(data, self._work))
+            content = content._replace(images=[found for found in content.images if found.url])
+        anonymous = body.data.replace(fetched.url.host.encode(), b"") if item.crawl_id is None else b""
+        return Document(
+            fetched.url, content, key_of(anonymous.decode("latin-1")), fetched.sitemaps, inline, cookies
+        )
+
+    def _parse(self, fetched: Fetched, body: Body) -> Page | Sitemap:
+        if body.content == "page":
+            return read_page(body.data, fetched.url.href, fetched.charset, fetched.headers)
+        limits = self._work.options.limits
+        try:
+            return read_sitemap(body.data, fetched.url.href, limits.max_sitemap_bytes)
+        except SitemapTooLarge:
+            raise too_large("sitemap", limits) from None
+        except SitemapError as error:
+            raise Failure(Reason.BAD_SITEMAP, str(error)) from None

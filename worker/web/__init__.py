@@ -1,0 +1,1 @@
+"""Fetching from the web: safely, politely and within limits."""

@@ -1,0 +1,136 @@
+"""Taking up a batch: everything that it needs from the store, read once."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from reports.policy import ChainChoice, VerdictRules, chain_by_id, verdict_rules
+from store.bulk import among
+from store.codes import Kind
+from store.database import now
+from store.items import Context
+from store.job_options import JobOptions
+from store.jobs import get_job
+from store.keys import key_of
+from store.lanes import ROBOTS_LIFETIME_SECONDS, Closure, closure, lanes_with_hosts
+from store.leases import Allowance, start_batch
+from store.schema import crawls, items, lanes, pictures, results
+
+_IMAGE_NAME = re.compile(r"\A[^?]*\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)(?:\?|\Z)", re.I)
+
+
+class Known(NamedTuple):
+    """What the URL held last time. The store has its scores for this job's chain."""
+
+    sha256: bytes
+    final_url: str
+    etag: str | None
+    last_modified: str | None
+
+
+class Lane(NamedTuple):
+    origin: str
+    host: str
+    allowance: Allowance | None
+    closure: Closure | None
+    robots: str | None
+    answered: bool
+
+
+class Item(NamedTuple):
+    id: int
+    kind: Kind
+    url: str
+    context: Context
+    lane: Lane
+    crawl_id: int | None
+    attempts: int
+    strikes: int
+    known: Known | None
+
+    @property
+    def has_image_name(self) -> bool:
+        """Content decides what a file is. The name only says what the user expected."""
+        return _IMAGE_NAME.search(self.url) is not None
+
+
+@dataclass(frozen=True)
+class Work:
+    batch_id: int
+    job_id: int
+    options: JobOptions
+    chain_id: int
+    chain: ChainChoice
+    rules: VerdictRules
+    items: Mapping[int, Item]
+    lanes: Mapping[str, Lane]
+    cookies: Mapping[int, str | None]
+    """By crawl."""
+
+
+def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | None:
+    batch = start_batch(connection, batch_id, process_id)
+    if batch is None:
+        return None
+    job = get_job(connection, batch.job_id)
+    rows = connection.execute(
+        select(items.c["id", "kind", "url", "context", "lane_id", "crawl_id", "attempts", "strikes"])
+        .where(items.c.batch_id == batch_id)
+        .order_by(items.c.id)
+    ).all()
+    lane_by_id = _lanes(connection, {row.lane_id for row in rows}, batch.allowances)
+    known = _known(connection, [row.url for row in rows if row.kind != Kind.FILE], job.chain_id)
+    cookies = {}
+    if crawl_ids := {row.crawl_id for row in rows} - {None}:
+        query = select(crawls.c.id, crawls.c.cookies).where(among(connection, crawls.c.id, crawl_ids))
+        cookies = {row.id: row.cookies for row in connection.execute(query)}
+    return Work(
+        batch_id,
+        job.id,
+        JobOptions.from_json(job.options),
+        job.chain_id,
+        chain_by_id(connection, job.chain_id),
+        verdict_rules(connection),
+        {
+            id: Item(
+                id,
+                Kind(kind),
+                url,
+                Context.from_json(context),
+                lane_by_id[lane_id],
+                crawl_id,
+                attempts,
+                strikes,
+                known.get(url),
+            )
+            for id, kind, url, context, lane_id, crawl_id, attempts, strikes in rows
+        },
+        {lane.origin: lane for lane in lane_by_id.values()},
+        cookies,
+    )
+
+
+def _lanes(connection: Connection, ids: set[int], allowances: Mapping[str, list[float]]) -> dict[int, Lane]:
+    time = now(connection)
+    query = lanes_with_hosts().add_columns(lanes.c.robots).where(among(connection, lanes.c.id, ids))
+    found = {}
+    for row in connection.execute(query):
+        given = allowances.get(row.origin)
+        allowance = Allowance(int(given[0]), *given[1:]) if given else None
+        robots = row.robots if row.robots_at and time - row.robots_at < ROBOTS_LIFETIME_SECONDS else None
+        found[row.id] = Lane(row.origin, row.host, allowance, closure(row, time), robots, row.answered)
+    return found
+
+
+def _known(connection: Connection, urls: list[str], chain_id: int) -> dict[str, Known]:
+    if not urls:
+        return {}
+    rows = connection.execute(
+        select(results.c["url", "sha256", "final_url", "etag", "last_modified"])
+        .join(pictures, (pictures.c.sha256 == results.c.sha256) & (pictures.c.chain_id == chain_id))
+        .where(among(connection, results.c.key, [key_of(url) for url in urls]))
+    )
+    return {url: Known(sha256, final or url, etag, modified) for url, sha256, final, etag, modified in rows}
