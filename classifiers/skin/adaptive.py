@@ -18,6 +18,8 @@ from classifiers.skin.ycbcr import skin_mask
 
 PURE_CELL = 0.8
 MIN_CELLS = 24
+TYPICAL_SHARE = 0.6
+_LEAST_SPREAD = np.array([[0.002], [0.002], [3]])
 CUBOID_DEVIATIONS = 2
 ELLIPSOID_SQUARED_RADIUS = 11.34
 """The 99% point of chi-squared with three degrees of freedom."""
@@ -44,7 +46,7 @@ class Adaptive(ABC):
 
     def likelihood_given(self, rgb: Rgb, faces: Sequence[Box]) -> Floats:
         """The highest likelihood under any face's colour; without a face, the fixed `ycbcr` rule."""
-        models = [FaceColour.of(cell_centres(rgb, face, self._cells)) for face in faces[:MAX_FACES]]
+        models = [_face_colour(rgb, face, self._cells) for face in faces[:MAX_FACES]]
         if not models:
             return skin_mask(rgb).astype(np.float32)
 
@@ -108,7 +110,7 @@ def fit(examples: Sequence[Example]) -> Tables:
     random = np.random.default_rng(0)
     drawn, labels = [], []
     for example, face, _ in found:
-        model = FaceColour.of(cell_centres(example.rgb, face, pure_cells(face_mask)))
+        model = _face_colour(example.rgb, face, pure_cells(face_mask))
         positions = draw_pixels(example, _DRAWS_PER_FACE, random)
         drawn.append(_rule_features(model, normalised(planes_of(example.rgb.reshape(-1, 3)[positions]))))
         labels.append(example.labels.ravel()[positions] == SKIN)
@@ -116,6 +118,15 @@ def fit(examples: Sequence[Example]) -> Tables:
     tree = rule_tree.grow(features, skin)
     threshold = best_threshold(rule_tree.predict(tree, features), skin)
     return {"face_mask": face_mask, "threshold": threshold, **tree}
+
+
+def _face_colour(rgb: Rgb, face: Box, cells: Mask) -> FaceColour:
+    """From the samples nearest their median: glasses, a fringe or teeth would stretch the model."""
+    samples = cell_centres(rgb, face, cells)
+    colours = normalised(planes_of(samples))
+    offsets = np.abs(colours - np.median(colours, axis=1, keepdims=True))
+    oddness = (offsets / (np.median(offsets, axis=1, keepdims=True) + _LEAST_SPREAD)).max(axis=0)
+    return FaceColour.of(samples[oddness <= np.quantile(oddness, TYPICAL_SHARE)])
 
 
 def _rule_features(model: FaceColour, colours: Floats) -> Floats:

@@ -16,6 +16,7 @@ from classifiers.skin.tables import Tables, load_tables
 
 CHART_SIGMA = 2.0
 MIN_REGION_SHARE = 0.001
+PATCH_THRESHOLD = 0.1
 MAX_FACE_REGIONS = 32
 
 
@@ -61,14 +62,19 @@ def density(lab: NDArray[np.uint8]) -> Floats:
 
 
 def fit(examples: Sequence[Example]) -> Tables:
+    return fit_chart(examples) | face_template.fit(examples)
+
+
+def fit_chart(examples: Sequence[Example]) -> Tables:
+    """The density of skin over that of all pixels; or, when nothing but skin is labelled, the first alone."""
     lab, skin = draw_colours(examples, averaged_lab)
     chart = density(lab[skin])
     if not skin.all():
         # The added term keeps a few stray samples of a rare colour from scoring as certain skin.
         chart /= density(lab) + 0.01 * chart.max()
     chart = (chart / chart.max()).astype(np.float16).astype(np.float32)
-    threshold = np.array(0.1) if skin.all() else best_threshold(chart.take(_chart_index(lab)), skin)
-    return {"chart": chart.astype(np.float16), "threshold": threshold, **face_template.fit(examples)}
+    threshold = np.array(PATCH_THRESHOLD) if skin.all() else best_threshold(chart.take(_chart_index(lab)), skin)
+    return {"chart": chart.astype(np.float16), "threshold": threshold}
 
 
 def _chart_index(lab: NDArray[np.uint8]) -> NDArray[np.uint16]:

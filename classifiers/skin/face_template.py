@@ -24,7 +24,7 @@ MAX_SPOTS = 30
 MIN_EYE_DISTANCE = 10
 MAX_ROLL = np.radians(35)
 MIN_INSIDE = 0.6
-MIN_CORRELATION = 0.65
+MIN_CORRELATION = 0.55
 _MIN_FACES_TO_FIT = 10
 _COMPARED = np.s_[3:23, 4:21]
 """The template's rim is hair and background."""

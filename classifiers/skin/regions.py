@@ -14,25 +14,18 @@ from classifiers.skin.pixels import Mask
 class Regions:
     labels: NDArray[np.int32]
     """(H, W): each pixel's region, 8-connected; 0 is the background."""
-    areas: NDArray[np.int32]
+    areas: NDArray[np.intp]
     """Pixels by label; the background counts as 0."""
-    bounds: NDArray[np.int32]
-    """Left, top, width and height by label."""
 
     @classmethod
     def of(cls, mask: Mask) -> "Regions":
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=8)
-        stats = np.asarray(stats, dtype=np.int32)
-        stats[0, cv2.CC_STAT_AREA] = 0
-        return cls(np.asarray(labels, dtype=np.int32), stats[:, cv2.CC_STAT_AREA], stats[:, :4])
+        count, found = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
+        labels = np.asarray(found, dtype=np.int32)
+        return cls(labels, np.bincount(labels[mask], minlength=count))
 
     def select(self, chosen: Mask) -> Mask:
         """The pixels of the regions chosen by label."""
         return chosen.take(self.labels)
-
-    def box(self, label: int) -> Box:
-        left, top, width, height = self.bounds[label].tolist()
-        return Box(left, top, left + width, top + height)
 
 
 def fill_holes(mask: Mask) -> Mask:
