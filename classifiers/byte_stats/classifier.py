@@ -34,12 +34,12 @@ class ByteClassifier:
         try:
             rows = np.array([tables[name] for name in ("skin", "other", f"{estimator}_variance")], np.float64)
         except (KeyError, TypeError, ValueError) as error:
-            raise not_tables("bytes") from error
+            raise not_tables("bytes", f"a row is missing or damaged ({error})") from error
         if rows.shape != (3, 256) or not ((rows >= 0) & (rows <= 1)).all():
-            raise not_tables("bytes")
+            raise not_tables("bytes", "each row must hold 256 numbers from 0 to 1")
         skin, other, variance = rows
         if not variance.all() or np.array_equal(skin, other):
-            raise not_tables("bytes")
+            raise not_tables("bytes", "a variance is 0, or the two classes are the same")
         return cls(estimator, skin, other, 1 / variance if distance is Distance.WEIGHTED else np.ones(256))
 
     def distances(self, data: bytes) -> tuple[float, float]:

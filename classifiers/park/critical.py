@@ -22,5 +22,5 @@ class CriticalValues:
         values = [tables.get("skin_ratio"), tables.get("smoothness")]
         numbers = [value for value in values if isinstance(value, float) and 0 < value < 1]
         if numbers != values:
-            raise not_tables("park")
+            raise not_tables("park", f"skin_ratio and smoothness must lie between 0 and 1, not {values}")
         return cls(*numbers)

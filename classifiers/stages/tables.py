@@ -24,9 +24,9 @@ def read_tables(stage: str, option: object) -> Tables:
         except OSError as error:
             raise ClassifierError(f"The tables {path} cannot be read: {error.strerror}.") from error
         except ValueError as error:
-            raise not_tables(stage) from error
+            raise not_tables(stage, f"{path} is not JSON: {error}") from error
     if not isinstance(option, dict) or option.get("method") != stage:
-        raise not_tables(stage)
+        raise not_tables(stage, f'"method" is not "{stage}"')
     return option
 
 
@@ -40,8 +40,8 @@ def write_tables(stage: str, numbers: Tables, folder: Path) -> Path:
     return path
 
 
-def not_tables(stage: str) -> ClassifierError:
-    return ClassifierError(f"The tables of the stage {stage!r} must be what `pixsieve train {stage}` writes.")
+def not_tables(stage: str, cause: str) -> ClassifierError:
+    return ClassifierError(f"These are not tables as `pixsieve train {stage}` writes them: {cause}.")
 
 
 def digest(*values: object) -> str:

@@ -52,7 +52,7 @@ def explain(
     blob = _panorama(file, unwarp, flip) if unwarp else read_file(file)
     skin_method = load_method(method)
     policy, chain = effective_policy(options)
-    chain.classify([blob])  # The first run compiles and imports, which is not the cost of an image.
+    chain.explain(blob)  # The first run compiles and imports, which is not the cost of an image.
     explanation = chain.explain(blob)
     if isinstance(result := explanation.result, Refused):
         raise ClassifierError(f"{file} gets no score ({result.reason}): {result.detail}.")
@@ -70,7 +70,8 @@ def explain(
         "sheet": str(out),
         "stages": [_step_row(step) for step in explanation.steps],
     }
-    _draw(blob, explanation, f"{outcome.capitalize()}: {label} {scores[label]:.2f}", skin_method, out)
+    headline = f"Flagged: {label}" if outcome == "flagged" else "Clear: score"
+    _draw(blob, explanation, f"{headline} {scores[label]:.2f}", skin_method, out)
     if unwarp:
         (saved := out.with_suffix(".panorama.png")).write_bytes(blob)
         say(f"Saved the panorama as {saved}.")
