@@ -115,6 +115,15 @@ jobs = Table(
     sqlite_autoincrement=True,
 )
 
+tallies = Table(  # for the metrics: they only rise, and outlive their job
+    "tallies",
+    metadata,
+    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("outcome", Text, primary_key=True),
+    Column("reason", Text, primary_key=True),
+    _count("number"),
+)
+
 lanes = Table(  # a job's items for one origin
     "lanes",
     metadata,

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -26,6 +25,7 @@ from worker.recording.record import record
 from worker.results import Postponed, Report
 from worker.scoring import Scorer
 from worker.setup import Setup
+from worker.stopwatch import Stopwatch
 from worker.visit import Tools
 from worker.web.network import Network
 from worker.work import Work, take_up
@@ -61,11 +61,10 @@ class WorkerProcess:
         self._on_progress = on_progress
         self._scorer = Scorer(self._store, setup.machine, setup.warm)
         self._networks: dict[NetworkPolicy, Network] = {}
-        self._tools = Tools(self._scorer, MemoryBudget(setup.memory_bytes), self._network, s3)
+        self._tools = Tools(self._scorer, MemoryBudget(setup.memory_bytes), self._network, s3, Stopwatch())
         self._running: dict[int, asyncio.Task[None]] = {}
         self._refused: dict[str, str] = {}
         self._items = 0
-        self._seconds: dict[str, float] = Counter()  # type: ignore[assignment]
         self._draining = False
         self._writer = ThreadPoolExecutor(1, "store")
         self._heart = ThreadPoolExecutor(1, "heartbeat")
@@ -122,11 +121,8 @@ class WorkerProcess:
         """Sits out an outage of the store: the work is done, and its lease may well still hold."""
 
         def timed() -> T:
-            started = time.monotonic()
-            try:
+            with self._tools.stopwatch.timing(stage):
                 return self._store.write(change)
-            finally:
-                self._seconds[stage] += time.monotonic() - started
 
         while True:
             try:
@@ -157,7 +153,7 @@ class WorkerProcess:
 
     async def _beat(self, rate: float) -> None:
         setup, mine = self._setup, set(self._running)
-        seconds = {**self._seconds, "classify": self._scorer.seconds}
+        seconds = {**self._tools.stopwatch.seconds, "classify": self._scorer.seconds}
         values = {
             "items": self._items,
             "rate": rate,

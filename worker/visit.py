@@ -27,6 +27,7 @@ from worker.outcomes import Failure, too_large
 from worker.results import Document, JobFailure, Pictured, Postponed, Result
 from worker.retries import back_off_seconds
 from worker.scoring import Scorer
+from worker.stopwatch import Stopwatch
 from worker.web.body import Body
 from worker.web.client import Trip
 from worker.web.cookies import dump_cookies, load_cookies
@@ -50,6 +51,7 @@ class Tools:
     memory: MemoryBudget
     network: Callable[[NetworkPolicy], Network]
     s3: Callable[[JobOptions], "S3Client"]
+    stopwatch: Stopwatch
 
 
 class Visitor:
@@ -57,6 +59,7 @@ class Visitor:
         self.fetcher = Fetcher(work, tools.network(work.options.network), gates)
         self._work = work
         self._tools = tools
+        self._timing = tools.stopwatch.timing
         self._gates = gates
 
     def trip_for(self, item: Item) -> Trip:
@@ -97,7 +100,8 @@ class Visitor:
         async with self._gates[item.lane.origin].turn():
             size = await asyncio.to_thread(image_size, path, self._work.options.limits)
             await hold.take(size)
-            data = await asyncio.to_thread(read_file, path, size)
+            with self._timing("fetch"):
+                data = await asyncio.to_thread(read_file, path, size)
         hold.complete()
         return await self._tools.scorer.score(data, self._work)
 
@@ -113,12 +117,14 @@ class Visitor:
             if item.kind is Kind.LISTING:
                 return await asyncio.to_thread(list_page, client, parse_s3(item.url), context.token)
             await hold.take(min(context.size or 0, options.limits.max_image_bytes))
-            data, etag = await asyncio.to_thread(read_object, client, parse_s3(item.url), options.limits)
+            with self._timing("fetch"):
+                data, etag = await asyncio.to_thread(read_object, client, parse_s3(item.url), options.limits)
         hold.complete()
         return (await self._tools.scorer.score(data, self._work))._replace(etag=etag)
 
     async def _url(self, item: Item, trip: Trip, hold: Hold) -> Result:
-        fetched = await self.fetcher.fetch(item, trip, hold)
+        with self._timing("fetch"):
+            fetched = await self.fetcher.fetch(item, trip, hold)
         if fetched.body is None:
             assert item.known is not None
             return Pictured(item.known.sha256, None, fetched.url, item.known.etag, item.known.last_modified)
@@ -130,7 +136,8 @@ class Visitor:
         )
 
     async def _document(self, item: Item, fetched: Fetched, body: Body, trip: Trip) -> Document:
-        content = await asyncio.to_thread(self._parse, fetched, body)
+        with self._timing("discover"):
+            content = await asyncio.to_thread(self._parse, fetched, body)
         cookies = dump_cookies(trip.cookies) if trip.cookies else None
         inline = []
         if isinstance(content, Page):

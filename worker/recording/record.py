@@ -15,7 +15,7 @@ from store.jobs import add_counts, get_job, set_job
 from store.keys import key_of, lane_key
 from store.leases import end_batches, is_held, take_back_job
 from store.s3_urls import ObjectName, parse_s3
-from store.schema import batches, items
+from store.schema import batches, items, tallies
 from store.urls import parse_url
 from worker.outcomes import Failure, outcome_of
 from worker.recording.crawls import CrawlNotes
@@ -72,6 +72,7 @@ class _Recording:
         self._new: list[NewItem] = []
         self._places = {(lane.origin, lane.host) for lane in work.lanes.values()}
         self._counts: Counter[str] = Counter()
+        self._tallies: Counter[tuple[str, str]] = Counter()
 
     def add(self, item: Item, result: Result) -> None:
         match result:
@@ -108,12 +109,16 @@ class _Recording:
         for row in self._inline:
             added = insert_rows(connection, items, f"job_id key lane_id kind url {_ENDING_COLUMNS}", [row])
             self._counts.update({"total": added, row[5]: added})
+            self._tallies[row[5], ""] += added
         self._new += self._crawls.write()
         self._findings.write()
         if self._new:
             add_items(connection, job_id, self._new)
         wake_lanes(connection, job_id, self._places)
         add_counts(connection, job_id, self._counts)
+        rows = [(job_id, *labels, number) for labels, number in self._tallies.items()]
+        adding = "number = tallies.number + excluded.number"
+        insert_rows(connection, tallies, "job_id outcome reason number", rows, adding)
 
     def _document(self, item: Item, document: Document) -> None:
         shown_by = self._crawls.document(item, document)
@@ -136,6 +141,7 @@ class _Recording:
         lane_id = lane_key(self._work.job_id, origin)
         self._ended.append((item.id, None, item.attempts + 1, lane_id, context, *self._values(ending)))
         self._counts[ending.outcome] += 1
+        self._tallies[ending.outcome.value, ending.reason or ""] += 1
         self._crawls.ended(item)
 
     def _values(self, ending: Ending) -> tuple[Any, ...]:
