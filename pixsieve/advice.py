@@ -18,10 +18,10 @@ CURES: dict[str, str] = {
     Reason.TIMEOUT: "Allow more time with --timeout.",
     Reason.BAD_REPLY: _RETRY,
     Reason.NOT_FOUND: "These URLs are gone; take them off the list.",
-    Reason.FORBIDDEN: "They need credentials, or the host refuses crawlers or hot links. Scan their site instead.",
+    Reason.FORBIDDEN: "They need credentials, or the host refuses hot links: then scan their site instead.",
     Reason.RATE_LIMITED: "Scan again with a lower --host-rate.",
     Reason.HTTP_ERROR: "The servers had trouble. " + _RETRY,
-    Reason.CHALLENGE: "pixsieve does not solve bot challenges. Judge these sites yourself: `pixsieve block` or `allow`.",
+    Reason.CHALLENGE: "Judge these sites yourself, with `pixsieve block` or `allow`.",
     Reason.ADDRESS_REFUSED: "If that network is yours, scan again with --allow-network CIDR.",
     Reason.TOO_LARGE: "Raise that setting if such files matter.",
     Reason.NOT_AN_IMAGE: "These may be error pages or the wrong column of a list (--column).",
@@ -46,7 +46,7 @@ def advice_on(connection: Connection, job_id: int) -> list[str]:
             )
     of_job = sources_query(connection, SourceFilter(job=job_id))
     counted = of_job.with_only_columns(sources.c.verdict, func.count()).group_by(sources.c.verdict)
-    counts = {verdict: count for verdict, count in connection.execute(counted)}
+    counts = {row.verdict: row[1] for row in connection.execute(counted)}
     if counts:
         lines.append(
             "Sources: "

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def classified_row(
     name: str, source: str | None, data: bytes, chain: "Chain", policy: Policy, store: Store | None
 ) -> dict[str, Any]:
-    """A row as `report images` gives it. The store, if any, adds the images that the operator has ruled on."""
+    """A row as `report images` gives it. The store, if any, adds the operator's image overrides."""
     [result] = chain.classify([data])
     if isinstance(result, Refused):
         return image_row(

@@ -121,7 +121,7 @@ def _slowest_host(connection: Connection, job: JobRow) -> str | None:
         return None
     options = JobOptions.from_json(job.options)
     if lane.crawl_delay:
-        return f"{lane.host}, whose robots.txt asks for {lane.crawl_delay:g} s between requests (--ignore-robots if it is yours)"
+        return f"{lane.host}, whose Crawl-delay is {lane.crawl_delay:g} s (--ignore-robots if it is yours)"
     if lane.opened and options.host_rate is None and options.host_connections is None:
         return None
     by_rate = options.host_rate or (options.host_rate is None and not lane.opened)

@@ -79,8 +79,8 @@ def settle_rechecks(connection: Connection, job_id: int) -> str | None:
     if not filtered:
         return None
     return (
-        f"No site was released: {doubtful} of {len(rechecks)} rechecks of listed sites failed or showed one same "
-        "page. The crawler may be behind your own filter; give it an unfiltered resolver with --dns-server."
+        f"No site was released: {doubtful} of {len(rechecks)} rechecks of listed sites failed or showed one "
+        "same page. The crawler may be behind your own filter: name an unfiltered resolver with --dns-server."
     )
 
 

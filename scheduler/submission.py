@@ -1,4 +1,4 @@
-"""Making a job and filling it, a chunk at a time, so that work begins while the inputs are still being read."""
+"""Making a job and filling it, a chunk at a time, so that work begins while the inputs are read."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class NewJob:
 
 
 def with_something_to_do(entries: Entries, on_problem: Callable[[Problem], None]) -> tuple[Entries, int]:
-    """Read as far as the first item, so that unusable inputs make no job. Also count the problems before it."""
+    """Read as far as the first item, so that unusable inputs make no job. Count the problems before it."""
     remaining = iter(entries)
     for problems, entry in enumerate(remaining):
         if isinstance(entry, NewItem):
@@ -69,7 +69,7 @@ def create_job(store: Store, new: NewJob, bad_lines: int = 0) -> tuple[int, bool
 
 
 def fill_job(store: Store, job_id: int, entries: Entries, on_problem: Callable[[Problem], None]) -> None:
-    """Add the items and seal the job. An input that breaks off leaves a message, and what was read still runs."""
+    """Add the items and seal the job. If an input breaks off, what was read still runs."""
     cut_off: list[str] = []
     for chunk, problems in _chunks(entries, on_problem, cut_off):
         if not store.write(lambda connection: _add(connection, job_id, chunk, problems)):  # noqa: B023

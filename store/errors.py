@@ -1,4 +1,4 @@
-"""The errors that a user is meant to read. Their messages name the cause and, where there is one, the cure."""
+"""The errors that a user is meant to read. Their messages name the cause and any cure."""
 
 
 class UserError(Exception):

@@ -23,7 +23,7 @@ def revision_of(connection: Connection) -> str | None:
 def is_current(revision: str | None) -> bool:
     if revision is not None and revision > schema.REVISION:
         raise StoreError(
-            f"The store has schema {revision}, and this pixsieve knows only {schema.REVISION}. Upgrade pixsieve."
+            f"The store has schema {revision}, but this pixsieve has only {schema.REVISION}. Upgrade it."
         )
     return revision == schema.REVISION
 

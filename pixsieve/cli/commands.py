@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 
-from pixsieve.cli import classify, jobs, policy, report, scan
+from pixsieve.cli import classify, evaluate, explain, jobs, policy, report, scan, skin, train
 
 Command = Callable[..., None]
 
 COMMANDS: list[Command] = [
     scan.scan,
     classify.classify,
+    explain.explain,
+    evaluate.evaluate,
+    skin.skin,
+    train.train,
 ]
 
 GROUPS: dict[str, tuple[str, dict[str, Command]]] = {

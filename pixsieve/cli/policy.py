@@ -80,5 +80,5 @@ def set_(
     print_rows((change._asdict() for change in changes), format, ("source", "old", "new"))
     flags = ", ".join(new.rule.flags)
     say(
-        f"The chain {new.chain.name} flags {flags} from {new.rule.threshold:g}. {len(changes)} verdicts changed."
+        f"Chain {new.chain.name} flags {flags} from {new.rule.threshold:g}. Verdicts changed: {len(changes)}."
     )

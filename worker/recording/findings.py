@@ -154,7 +154,7 @@ class Findings:
         self.touch(source)
 
     def _store_scores(self, found: list[Pictured]) -> dict[bytes, bool]:
-        """Return whether each is flagged. Scores that are already there stand, so all URLs of a file agree."""
+        """Return whether each is flagged. Scores already there stand, so all URLs of a file agree."""
         connection, chain_id = self._connection, self._work.chain_id
         if new := {pictured.sha256: pictured.scored for pictured in found if pictured.scored}:
             rule, known = flag_rules(connection)[chain_id], known_images(connection, new)

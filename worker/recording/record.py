@@ -1,4 +1,4 @@
-"""Recording a report: each item ends or goes back in the queue, and the batch gives up what it is done with."""
+"""Recording a report: each item ends or goes back in the queue, and the batch frees its hosts."""
 
 from collections import Counter
 from dataclasses import replace
