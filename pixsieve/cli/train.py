@@ -37,9 +37,7 @@ def train(
 
         say(f"Fitting {method}. Hundreds of images can take several minutes.")
         written, used = training.train(method, images, masks, out)
-        say(
-            f"Learnt from {used} images. Use it with: pixsieve skin FILE --method {method} --tables {out} --out DIR"
-        )
+        say(f"Learnt from {used} images. Give `skin` or `evaluate`: --method {method} --tables {out}")
     elif method in _CHAIN_TRAINERS:
         if not (positives and negatives) or images or masks:
             raise typer.BadParameter(
