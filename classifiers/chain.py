@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from classifiers.decode import Picture, decode
@@ -13,6 +13,9 @@ from classifiers.phash import perceptual_hash
 from classifiers.results import ImageLimits, Refusal, Refused, Scored
 from classifiers.spec import ChainSpec, installed_version
 from classifiers.stages import Finding, Precision, Runtime, stage_module
+
+_WAITING_BYTES = 16 * 2**20
+"""Of decoded pixels, held between decoding and scoring."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,18 @@ class Explanation:
     """What the stages saw; None if the file was refused."""
 
 
+@dataclass
+class _Case:
+    """A file on its way through the chain."""
+
+    picture: Picture
+    evidence: Scored
+    """Everything but the scores."""
+    steps: list[Step]
+
+
 class Chain:
-    """Takes one picture at a time, so memory holds one and no score depends on the rest of a batch."""
+    """Each picture is scored alone, so no score depends on the rest of a batch."""
 
     def __init__(self, spec: ChainSpec, limits: ImageLimits, runtime: Runtime) -> None:
         self.spec = spec
@@ -44,54 +57,68 @@ class Chain:
 
     def classify(self, blobs: Sequence[bytes]) -> list[Scored | Refused]:
         """A result for each file, in order. Bad input is a `Refused`, never an exception."""
-        return [self._run(blob, explain=False).result for blob in blobs]
+        results: dict[int, Scored | Refused] = {}
+        waiting: dict[int, _Case] = {}
+        with self._one_at_a_time:
+            for index, blob in enumerate(blobs):
+                if isinstance(case := self._open(blob), Refused):
+                    results[index] = case
+                else:
+                    waiting[index] = case
+                held = sum(frame.nbytes for case in waiting.values() for frame in case.picture.frames)
+                if held > _WAITING_BYTES or index == len(blobs) - 1:
+                    # Like work is done together, and like shapes, so that it stays in the CPU's caches.
+                    for number in sorted(
+                        waiting, key=lambda n: waiting[n].picture.width / waiting[n].picture.height
+                    ):
+                        results[number] = self._score(waiting.pop(number), explain=False)
+        return [results[index] for index in range(len(blobs))]
 
     def explain(self, blob: bytes) -> Explanation:
         """The result of `classify`, with each step's finding and time."""
-        return self._run(blob, explain=True)
-
-    def _run(self, blob: bytes, explain: bool) -> Explanation:
         with self._one_at_a_time:
-            try:
-                return self._judge(blob, explain)
-            except RefusedImageError as error:
-                return Explanation(error.refused, (), None)
+            if isinstance(case := self._open(blob), Refused):
+                return Explanation(case, (), None)
+            result = self._score(case, explain=True)
+            return Explanation(result, tuple(case.steps), case.picture)
 
-    def _judge(self, blob: bytes, explain: bool) -> Explanation:
-        steps: list[Step] = []
+    def _open(self, blob: bytes) -> _Case | Refused:
         started = time.perf_counter()
-
-        def record(name: str, finding: Finding) -> None:
-            nonlocal started
-            now = time.perf_counter()
-            steps.append(Step(name, now - started, finding))
-            started = now
-
-        picture = decode(blob, self._limits, short_side=self._short_side)
-        size = f"{picture.width}x{picture.height}"
-        record("decode", Finding({}, f"{picture.format}, {size}, frames seen: {len(picture.frames)}"))
-
+        try:
+            picture = decode(blob, self._limits, short_side=self._short_side)
+        except RefusedImageError as error:
+            return error.refused
+        decoded = time.perf_counter()
         shown = [frame for frame in picture.frames if not is_blank(frame)]
         if not shown:
-            raise RefusedImageError(Refusal.BLANK, "the image is one flat colour")
-        skin = max(map(skin_share, shown))
-        graphic = all(map(is_graphic, shown))
-        phash = perceptual_hash(shown[0])
-        record("evidence", Finding({}, f"{skin:.0%} skin colour; a {'graphic' if graphic else 'picture'}"))
+            return Refused(Refusal.BLANK, "the image is one flat colour")
+        skin, graphic = max(map(skin_share, shown)), all(map(is_graphic, shown))
+        evidence = Scored({}, perceptual_hash(shown[0]), picture.width, picture.height, skin, graphic)
+        form = f"{picture.format}, {picture.width}x{picture.height}, frames seen: {len(picture.frames)}"
+        content = f"{skin:.0%} skin colour; a {'graphic' if graphic else 'picture'}"
+        steps = [
+            Step("decode", decoded - started, Finding({}, form)),
+            Step("evidence", time.perf_counter() - decoded, Finding({}, content)),
+        ]
+        return _Case(picture, evidence, steps)
 
+    def _score(self, case: _Case, explain: bool) -> Scored | Refused:
         scores: dict[str, float] = {}
         for spec, stage in zip(self.spec.stages, self._stages, strict=True):
+            started = time.perf_counter()
             if spec.gate and max(scores[label] for label in spec.gate_labels) < spec.gate:
                 finding = Finding(dict.fromkeys(spec.labels, 0.0), f"not run: no score reached {spec.gate:g}")
             else:
-                finding = stage.examine(picture, explain=explain)
+                try:
+                    finding = stage.examine(case.picture, explain=explain)
+                except RefusedImageError as error:  # A stage may decode again, in more detail.
+                    return error.refused
                 if spec.confirm:
                     opinion = max(finding.scores[label] for label in spec.confirm)
                     scores = {label: min(score, opinion) for label, score in scores.items()}
             scores.update(finding.scores)
-            record(spec.use, finding)
-        scored = Scored(scores, phash, picture.width, picture.height, skin, graphic)
-        return Explanation(scored, tuple(steps), picture)
+            case.steps.append(Step(spec.use, time.perf_counter() - started, finding))
+        return replace(case.evidence, scores=scores)
 
 
 def load_chain(

@@ -6,7 +6,7 @@ import numpy as np
 from classifiers.pixels import Pixels
 from classifiers.skin.ycbcr import skin_mask
 
-_SAMPLE_SIDE = 96
+_SAMPLE_SIDE = 64
 _BLANK_RANGE = 4
 """Levels out of 255: the ripple that compression leaves on a flat colour."""
 _GRAPHIC_COLOURS = 8

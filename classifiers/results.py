@@ -23,7 +23,7 @@ class ImageLimits:
     max_pixels: int = 120_000_000
     min_side: int = 64
     """An image is skipped when both of its sides are shorter than this many pixels."""
-    max_decode_bytes: int = 288 * 2**20
+    max_decode_bytes: int = 240 * 2**20
     """The memory that one decoder may need. Ordinary JPEG and PNG need little at any size."""
 
 

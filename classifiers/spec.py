@@ -55,7 +55,8 @@ class ChainSpec:
         try:
             saved = _with_tuples(json.loads(text))
             stages = tuple(StageSpec(**_with_tuples(stage)) for stage in saved["stages"])
-            return cls(**saved | {"stages": stages, "presets": _with_tuples(saved["presets"])})
+            saved.update(stages=stages, presets=_with_tuples(saved["presets"]))
+            return cls(**saved)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ClassifierError(
                 "The saved chain cannot be read. Choose it again with `pixsieve policy set --chain`."

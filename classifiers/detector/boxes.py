@@ -37,7 +37,7 @@ def _layer(name: str) -> tuple[int, Floats, Floats]:
 
 def _convolve(patch: Floats, name: str) -> Floats:
     size, kernel, bias = _layer(name)
-    windows = sliding_window_view(patch, (size, size), axis=(0, 1))  # type: ignore[call-overload]
+    windows = sliding_window_view(patch, (size, size), axis=(0, 1))
     # einsum keeps to this thread; a matrix product would wake the BLAS pool.
     return np.asarray(np.einsum("yxk,ok->yxo", windows.reshape(*windows.shape[:2], -1), kernel) + bias)
 

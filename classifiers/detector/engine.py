@@ -1,6 +1,7 @@
 """OpenVINO: which arithmetic this CPU gets, and compiled models kept between runs."""
 
 import contextlib
+import ctypes
 import hashlib
 import io
 import os
@@ -21,7 +22,7 @@ sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 import openvino as ov  # noqa: E402
 import openvino.opset13 as op  # noqa: E402
 
-__all__ = ["compile_model", "core", "float_type", "op", "ov", "wants_int8"]
+__all__ = ["compile_model", "core", "float_type", "op", "ov", "release_freed_memory", "wants_int8"]
 
 _CHECKSUM_BYTES = 4
 
@@ -41,7 +42,7 @@ def float_type(runtime: Runtime) -> str:
     cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
     allowed = not cap.startswith(("SSE", "AVX")) or any(name in cap for name in ("16", "AMX", "AVX10"))
     present = "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return "bf16" if runtime.precision == "auto" and allowed and present else "f32"
+    return "bf16" if wants_int8(runtime) and allowed and present else "f32"
 
 
 def compile_model(identity: str, build: Callable[[], Any], runtime: Runtime) -> Any:
@@ -65,6 +66,12 @@ def compile_model(identity: str, build: Callable[[], Any], runtime: Runtime) -> 
     with contextlib.suppress(OSError):
         _save(path, compiled.export_model().getvalue())
     return compiled
+
+
+def release_freed_memory() -> None:
+    """Loading a model frees several copies of its weights, which glibc would keep."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _checksum(body: bytes) -> bytes:

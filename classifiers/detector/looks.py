@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 import cv2
@@ -18,7 +18,7 @@ from classifiers.detector.tiles import crop, tiles
 from classifiers.pixels import Pixels, fit
 from classifiers.stages import Box, Finding, Runtime
 
-BORDERLINE = (0.41, 0.53)
+BORDERLINE = (0.41, 0.51)
 """Scores that the quick look's error could have carried across the default threshold. The band reaches
 further down than up, since a finding lost to a shortcut is the worse mistake."""
 
@@ -56,9 +56,9 @@ class _View:
 
 class Detector:
     def __init__(self, runtime: Runtime, *, second_look: bool, tile: bool, glance: bool, veto: bool) -> None:
-        self._careful = Network(runtime)
-        self._quick = Network(runtime, int8=True) if wants_int8(runtime) else self._careful
-        self._arithmetic = "int8" if wants_int8(runtime) else float_type(runtime)
+        self._careful = Network(replace(runtime, precision="f32"))
+        self._quick = Network(runtime) if wants_int8(runtime) else self._careful
+        self._arithmetic = f"int8 and {float_type(runtime)}" if wants_int8(runtime) else "f32"
         self._second_look, self._tile, self._glance, self._veto = second_look, tile, glance, veto
 
     def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
@@ -94,7 +94,8 @@ class Detector:
         notes.looks["look" if view.edges == _WHOLE else "tile"] += 1
         sight = self._quick.look(view.pixels)
         scores = sight.scores()
-        if self._second_look and np.any((scores >= BORDERLINE[0]) & (scores < BORDERLINE[1])):
+        borderline = np.any((scores >= BORDERLINE[0]) & (scores < BORDERLINE[1]))
+        if self._second_look and borderline and view.edges == _WHOLE:
             careful = _as_trained(view.detail())
             if self._quick is not self._careful or not np.array_equal(careful, view.pixels):
                 notes.looks["second look"] += 1
@@ -102,7 +103,8 @@ class Detector:
                 scores = sight.scores()
         if notes.explain:
             notes.boxes += _boxes(sight, view)
-        if self._veto:
+        # Tiles multiply the chances of a false alarm, and a veto there loses nothing that the whole shows.
+        if self._veto or view.edges != _WHOLE:
             for label in np.flatnonzero(scores >= _VETO_FROM).tolist():
                 scores[label] = self._after_veto(sight, view, label, notes)
         return scores

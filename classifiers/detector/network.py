@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classifiers.detector.boxes import Edges, box_at
-from classifiers.detector.engine import compile_model
+from classifiers.detector.engine import compile_model, release_freed_memory, wants_int8
 from classifiers.detector.graph import STRIDES, Floats, Graph
 from classifiers.detector.labels import CLASSES, LABELS
 from classifiers.detector.weights import CALIBRATION_PATH, network_version
@@ -59,14 +59,14 @@ class Sight:
     def _place(self, cell: int) -> tuple[int, int, int]:
         for level, (rows, columns, _) in enumerate(features.shape for features in self.features):
             if cell < rows * columns:
-                return level, *divmod(cell, columns)
+                return level, cell // columns, cell % columns
             cell -= rows * columns
         raise IndexError(cell)
 
 
 class Network:
-    def __init__(self, runtime: Runtime, *, int8: bool = False) -> None:
-        self._int8 = int8
+    def __init__(self, runtime: Runtime) -> None:
+        self._int8 = wants_int8(runtime)
         self._runtime = runtime
         self._requests: dict[tuple[int, int], tuple[Any, Pixels]] = {}
 
@@ -76,6 +76,7 @@ class Network:
         shape = next(shape for shape in _SHAPES if rows <= shape[0] and columns <= shape[1])
         if shape not in self._requests:
             self._requests[shape] = self._compile(*shape)
+            release_freed_memory()
         request, canvas = self._requests[shape]
         canvas[:rows, :columns] = rgb
         canvas[rows:] = 0

@@ -5,6 +5,7 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from classifiers.decode import STRIP_ASPECT
 from classifiers.detector.boxes import Edges
@@ -20,9 +21,12 @@ _TILE_STEP = 0.6
 """Of a tile's length, so that anything up to 40% of that length is whole in some tile."""
 _MAX_CELLS_ACROSS = 10
 _SEAM_LEVELS = 10
-_SEAM_SHARE = 0.6
+_SEAM_SHARE = 0.65
 _GUTTER_LEVELS = 12
-_CELL_TOLERANCE = 0.12
+_SEAM_CONTRAST = 2.2
+_TITLE_SHARE = 0.15
+_CUT_PIXELS = 3
+_EMPTY_SHARE = 0.7
 
 Span = tuple[float, float]
 
@@ -67,19 +71,33 @@ def _in_pairs(spans: list[Span]) -> list[Span]:
 
 
 def _columns(grey: Pixels) -> list[Span]:
-    """The spans between seams and flat gutters that run down the picture, if they are of like width."""
-    width = grey.shape[1]
+    """The most equal columns, after any title bar, that dividers part and that all hold something."""
+    dividers = _dividers(grey)
+    width = len(dividers)
+    if not dividers[width // 4 : -width // 4].any():
+        return []
+    before = np.concatenate([[0], np.cumsum(dividers)])
+    starts = np.array([0, *np.flatnonzero(dividers[: int(_TITLE_SHARE * width)])])[:, None]
+    lines = int(np.count_nonzero(dividers[1:] > dividers[:-1]))
+    for count in range(min(_MAX_CELLS_ACROSS, lines + 1 + lines // 3), 1, -1):
+        cuts = starts + (width - starts) * np.arange(count + 1) // count
+        near = (
+            before[np.minimum(cuts[:, 1:-1] + _CUT_PIXELS, width)]
+            - before[(cuts[:, 1:-1] - _CUT_PIXELS).clip(0)]
+        )
+        missed = (near == 0).sum(axis=1)
+        filled = (np.diff(before[cuts]) < _EMPTY_SHARE * np.diff(cuts)).all(axis=1)
+        if len(fitting := np.flatnonzero(filled & (missed <= count // 5))):
+            best = fitting[missed[fitting].argmin()]
+            return list(itertools.pairwise((cuts[best] / width).tolist()))
+    return []
+
+
+def _dividers(grey: Pixels) -> NDArray[np.bool_]:
+    """For each column of pixels, whether a seam or a flat gutter runs down it."""
     steps = np.asarray(cv2.absdiff(grey[::2, 2:], grey[::2, :-2]), np.uint8)
     strength = steps.mean(axis=0, dtype=np.float32)
-    seams = ((steps > _SEAM_LEVELS).mean(axis=0, dtype=np.float32) > _SEAM_SHARE) & (
-        strength > 2 * np.sort(strength)[len(strength) // 2]
-    )
-    gutters = np.ptp(grey[len(grey) // 8 :, 1:-1], axis=0) <= _GUTTER_LEVELS  # below any title bar
-    dividers = [0, *(np.flatnonzero(seams | gutters) + 1).tolist(), width]
-    spans = [(a, b) for a, b in itertools.pairwise(dividers) if b - a > width / (_MAX_CELLS_ACROSS + 2)]
-    lengths = [b - a for a, b in spans]
-    for usual in lengths:
-        alike = [length for length in lengths if abs(length - usual) <= _CELL_TOLERANCE * usual]
-        if len(alike) >= 2 and sum(alike) >= width / 2:
-            return [(a / width, b / width) for a, b in spans]
-    return []
+    sharp = (steps > _SEAM_LEVELS).mean(axis=0, dtype=np.float32) > _SEAM_SHARE
+    seams = sharp & (strength > _SEAM_CONTRAST * np.sort(strength)[len(strength) // 2])
+    gutters = np.ptp(grey[int(_TITLE_SHARE * len(grey)) :, 1:-1], axis=0) <= _GUTTER_LEVELS
+    return np.concatenate([[False], seams | gutters, [False]])

@@ -35,14 +35,14 @@ def read_size(blob: bytes) -> tuple[int, int]:
 def _codestream(blob: bytes) -> int:
     if blob.startswith(b"\xff\x0a"):
         return 0
-    at = 0
+    at: int = 0
     while True:
         length, name = struct.unpack_from(">I4s", blob, at)
         body = at + 8
         if length == 1:
             length, body = struct.unpack_from(">Q", blob, body)[0], body + 8
         if name in (b"jxlc", b"jxlp"):
-            return body + 4 * (name == b"jxlp")
+            return body + 4 if name == b"jxlp" else body
         if length < 8:
             raise ValueError("it holds no image")
         at += length

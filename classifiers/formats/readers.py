@@ -20,9 +20,19 @@ MAX_ANIMATION_FRAMES = 20_000
 
 _LARGE_PIXELS = 4_000_000
 """From here on, a still PNG or WebP takes a path that needs less memory than Pillow's."""
-_BYTES_PER_PIXEL = {"BMP": 4, "PNG": 4, "TIFF": 8, "GIF": 4, "AVIF": 11, "WEBP": 16, "HEIF": 5, "JXL": 12}
-"""The decoders' peak memory, as measured."""
-_ANIMATION_BYTES_PER_PIXEL = 20
+_BYTES_PER_PIXEL = {
+    "BMP": 4,
+    "PNG": 4,
+    "TIFF": 8,
+    "GIF": 4,
+    "AVIF": 10,
+    "AVIF with alpha": 14,
+    "WEBP": 16,
+    "HEIF": 5,
+    "JXL": 10,
+}
+"""The decoders' peak memory, rounded up."""
+_ANIMATION_BYTES_PER_PIXEL = 18
 
 # ImageLimits takes the place of Pillow's own limit.
 Image.MAX_IMAGE_PIXELS = None
@@ -85,6 +95,8 @@ def _read_with_pillow(kind: str, blob: bytes, admit: Admit) -> Iterator[Frame]:
     image = _open(kind, blob)
     count = getattr(image, "n_frames", 1)
     cost = _BYTES_PER_PIXEL[kind] / (4 if image.mode in ("1", "L", "P") else 1)
+    if kind == "AVIF" and image.mode == "RGBA":
+        cost = _BYTES_PER_PIXEL["AVIF with alpha"]
     if count > 1 and kind != "TIFF":
         admit(*image.size, _ANIMATION_BYTES_PER_PIXEL, count)
     for index in _spread(count):
@@ -134,7 +146,7 @@ def _read_webp(blob: bytes, admit: Admit) -> Iterator[Frame]:
     if image.width * image.height <= _LARGE_PIXELS or getattr(image, "is_animated", False):
         yield from _read_with_pillow("WEBP", blob, admit)
         return
-    factor = admit(*image.size, 4 if blob[12:16] == b"VP8 " else 9, 1)
+    factor = admit(*image.size, 6 if blob[12:16] == b"VP8 " else 9, 1)
     pixels = cv2.imdecode(np.frombuffer(blob, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("its pixel data cannot be read")
