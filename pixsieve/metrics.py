@@ -39,7 +39,7 @@ def _queue(connection: Connection) -> Iterator[Metric]:
     yield GaugeMetricFamily("pixsieve_batches", "Batches that are leased to a worker process.", live)
     by_state = GaugeMetricFamily("pixsieve_jobs", "Jobs, by state.", labels=["state"])
     counted = connection.execute(select(jobs.c.state, func.count()).group_by(jobs.c.state))
-    counts = {state: count for state, count in counted}
+    counts = {row[0]: row[1] for row in counted}
     for state in JobState:
         by_state.add_metric([state], counts.get(state, 0))
     yield by_state

@@ -41,6 +41,11 @@ class Settings(BaseSettings):
     ca_file: FilePath | None = None
     contact: str | None = Field(None, pattern=r"^[ -~]+$")
 
+    # The cluster's services.
+    drain_seconds: float = Field(20, ge=0, le=3600)
+    log_format: Literal["auto", "json", "text"] = "auto"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
     # Defaults for a job's options.
     allow_network: Words = ()
     resolve: Words = ()

@@ -43,6 +43,11 @@ class Store:
         """Where it is, with no secrets."""
         return str(self.url.database) if self.is_sqlite else self.url.set(query={}).render_as_string()
 
+    @property
+    def is_missing_file(self) -> bool:
+        """Connecting would make it."""
+        return self.is_sqlite and not Path(self.name).exists()
+
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self._translated(), self.engine.connect() as connection:
@@ -103,7 +108,7 @@ def open_store(url: str, *, create: bool = False) -> Store:
     """Open the store and bring its tables up to date. Without `create`, a missing store stays missing."""
     store = Store(url)
     missing = NoStore(f"There is no store at {store.name} yet. `pixsieve scan` or `submit` makes one.")
-    if store.is_sqlite and not Path(store.name).exists():
+    if store.is_missing_file:
         if not create:
             raise missing
         try:

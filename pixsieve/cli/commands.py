@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 
-from pixsieve.cli import classify, evaluate, explain, jobs, policy, report, scan, skin, train
+from pixsieve.cli import classify, cluster, doctor, evaluate, explain, jobs, policy, report, scan, skin, train
 
 Command = Callable[..., None]
 
 COMMANDS: list[Command] = [
     scan.scan,
+    cluster.submit,
+    cluster.scheduler,
+    cluster.worker,
+    cluster.migrate,
+    doctor.doctor,
     classify.classify,
     explain.explain,
     evaluate.evaluate,

@@ -26,6 +26,8 @@ Inputs = Annotated[
     ),
 ]
 Workers = Annotated[int | None, Option(min=1, help="Worker processes; one for each core at first.")]
+S3Endpoint = Annotated[str | None, Option(metavar="URL", help="For an object store other than AWS.")]
+S3Anonymous = Annotated[bool, Option("--s3-anonymous", help="Read buckets without credentials.")]
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,8 @@ class JobFlags:
     )
     ignore_robots: Annotated[bool, Option("--ignore-robots", help="For sites of your own.")] = False
     column: Annotated[str | None, Option(help="The name or number of a table's URL column.")] = None
-    s3_endpoint: Annotated[str | None, Option(metavar="URL", help="For an object store other than AWS.")] = (
-        None
-    )
-    s3_anonymous: Annotated[bool, Option("--s3-anonymous", help="Read buckets without credentials.")] = False
+    s3_endpoint: S3Endpoint = None
+    s3_anonymous: S3Anonymous = False
     mixed: Annotated[bool, Option("--mixed", help="Also crawl the mixed sources, to settle them.")] = False
     stale: Annotated[bool, Option("--stale", help="Also recheck the sources whose verdict is old.")] = False
 

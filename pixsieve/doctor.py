@@ -1,0 +1,144 @@
+"""Trying each part of a set-up. A check changes nothing, and says how to mend what it finds."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from enum import StrEnum
+from functools import partial
+from typing import NamedTuple
+
+from classifiers.errors import ClassifierError
+from pixsieve.jobs import job_options
+from pixsieve.policies import check_chain, default_policy
+from pixsieve.runners.cluster_broker import broker_name, broker_url, check_broker
+from pixsieve.runners.cluster_service import require_schema
+from pixsieve.runners.cpus import usable_cpus
+from pixsieve.runners.setups import setup_for
+from pixsieve.s3 import s3_client
+from pixsieve.settings import Settings
+from reports.policy import find_policy
+from store.codes import CLUSTER_POOL, Reason
+from store.database import Store, Unavailable
+from store.errors import StoreError, UserError
+from store.processes import Role, live_processes
+from store.s3_urls import ObjectName
+from worker.chains import load_choice
+from worker.outcomes import Failure
+from worker.results import JobFailure
+
+
+class Status(StrEnum):
+    OK = "ok"
+    SKIPPED = "skipped"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+class Finding(NamedTuple):
+    status: Status
+    detail: str
+    cure: str = ""
+
+
+Check = Callable[[Settings], Finding]
+"""It may also raise a UserError, whose message holds the cure."""
+
+
+def examine(settings: Settings, buckets: Sequence[ObjectName] = ()) -> Iterator[tuple[str, Finding]]:
+    checks = CHECKS | {bucket.url: partial(_bucket, bucket) for bucket in buckets}
+    for name, check in checks.items():
+        try:
+            yield name, check(settings)
+        except (UserError, ClassifierError) as error:
+            yield name, Finding(Status.FAILED, str(error))
+
+
+def usable_store(settings: Settings) -> Store | None:
+    """For checks that use the store: if there is none to use, its own check says why."""
+    try:
+        store = Store(settings.database_url)
+        return store if not store.is_missing_file and require_schema(store) else None
+    except StoreError:
+        return None
+
+
+def _store(settings: Settings) -> Finding:
+    store = Store(settings.database_url)
+    try:
+        if store.is_missing_file or not require_schema(store):
+            cure = "`pixsieve migrate` makes it, and so does the first scan."
+            return Finding(Status.WARNING, f"There is no store at {store.name} yet.", cure)
+        store.write(find_policy)
+    except Unavailable as error:
+        cure = "Check PIXSIEVE_DATABASE_URL, and that the database is up and lets this user in."
+        return Finding(Status.FAILED, str(error), cure)
+    return Finding(Status.OK, store.name)
+
+
+def _broker(settings: Settings) -> Finding:
+    if settings.broker_url is None:
+        return Finding(Status.SKIPPED, "PIXSIEVE_BROKER_URL is not set; only a cluster needs it.")
+    url = broker_url(settings)
+    try:
+        check_broker(url)
+    except UserError as error:
+        cure = "Check PIXSIEVE_BROKER_URL and its password, and that Redis is up."
+        return Finding(Status.FAILED, str(error), cure)
+    return Finding(Status.OK, broker_name(url))
+
+
+def _services(settings: Settings) -> Finding:
+    if settings.broker_url is None or (store := usable_store(settings)) is None:
+        return Finding(Status.SKIPPED, "There is no cluster to look at.")
+    with store.read() as connection:
+        live = {role: len(live_processes(connection, role, CLUSTER_POOL)) for role in Role}
+    detail = f"Schedulers: {live[Role.SCHEDULER]}. Worker processes: {live[Role.WORKER]}."
+    if missing := [f"`pixsieve {role}`" for role, count in live.items() if not count]:
+        return Finding(Status.WARNING, detail, f"Start {' and '.join(missing)}.")
+    return Finding(Status.OK, detail)
+
+
+def _model(settings: Settings) -> Finding:
+    from PIL import Image
+
+    from classifiers.results import Refused
+    from store.job_options import Limits
+
+    policy = None
+    if store := usable_store(settings):
+        with store.read() as connection:
+            policy = find_policy(connection)
+    chain = (policy or default_policy()).chain
+    check_chain(chain)
+    sample = io.BytesIO()
+    Image.radial_gradient("L").save(sample, "JPEG")
+    machine = setup_for(settings, CLUSTER_POOL, usable_cpus()).machine
+    [result] = load_choice(chain, Limits(), machine).classify([sample.getvalue()])
+    if isinstance(result, Refused):
+        return Finding(Status.FAILED, f"A sample picture was refused: {result.detail}.", "Install again.")
+    return Finding(Status.OK, f"The chain {chain.name}, version {chain.version}; {usable_cpus()} CPUs.")
+
+
+def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
+    from worker.buckets import list_page, read_object
+
+    cure = "Check --s3-endpoint and the AWS credentials, which need s3:ListBucket and s3:GetObject."
+    try:
+        client = s3_client(job_options(settings))
+        objects = list_page(client, prefix, None).objects
+        if not objects:
+            return Finding(Status.WARNING, "It holds no objects.", "Check the prefix.")
+        read_object(client, prefix._replace(key=objects[0].key), settings.limits)
+    except JobFailure as error:
+        return Finding(Status.FAILED, str(error), cure)
+    except Failure as error:  # what is wrong with one object's content is nothing against the bucket
+        if error.reason in (Reason.FORBIDDEN, Reason.BUCKET_ERROR):
+            return Finding(Status.FAILED, error.detail, cure)
+    return Finding(Status.OK, "It can be listed and read.")
+
+
+CHECKS: dict[str, Check] = {
+    "store": _store,
+    "broker": _broker,
+    "services": _services,
+    "model": _model,
+}
