@@ -1,7 +1,11 @@
 """Changing the policy, with all that follows from it, in one transaction."""
 
+from dataclasses import asdict
+
 from sqlalchemy import update
 
+from reports.audit import Event, record
+from reports.brake import Part, excuse
 from reports.flags import reflag
 from reports.judging import Change, catch_up, catch_up_within
 from reports.policy import Policy, find_policy, lock_policy, save_policy
@@ -16,7 +20,7 @@ class NeedsConfirmation(Conflict):
         self.changes = changes
 
 
-def change_policy(store: Store, new: Policy, *, confirmed: bool) -> list[Change]:
+def change_policy(store: Store, new: Policy, *, confirmed: bool, author: str = "") -> list[Change]:
     """Return the verdicts that changed. Unless `confirmed`, any such change undoes the whole."""
     catch_up(store, everything=True)
     with store.transaction() as connection:
@@ -31,4 +35,25 @@ def change_policy(store: Store, new: Policy, *, confirmed: bool) -> list[Change]
         changes = catch_up_within(connection)
         if changes and not confirmed:
             raise NeedsConfirmation(changes)
+        excuse(connection, Part.VERDICTS, [change.source for change in changes])
+        if old != new:
+            note = f"{_difference(old, new)}; {len(changes)} verdicts changed"
+            record(connection, [Event("set", "policy", new.chain.name, note)], author)
     return changes
+
+
+def _difference(old: Policy | None, new: Policy) -> str:
+    def values(policy: Policy) -> dict[str, object]:
+        return {"chain": policy.chain.version, **asdict(policy.rule), **asdict(policy.verdicts)}
+
+    def text(value: object) -> str:
+        return f"[{', '.join(value)}]" if isinstance(value, tuple) else str(value)
+
+    if old is None:
+        return "the first policy"
+    before = values(old)
+    return "; ".join(
+        f"{name}: {text(before[name])} -> {text(value)}"
+        for name, value in values(new).items()
+        if value != before[name]
+    )

@@ -90,6 +90,48 @@ overrides = Table(
     Column("author", Text, nullable=False, server_default=""),
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double),
+    _partial("overrides_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("target", Name, nullable=False),
+    Column("note", Text, nullable=False),
+    Column("expires_at", Double),
+    sqlite_autoincrement=True,
+)
+
+# What filters were last given: see reports.brake.
+
+published = Table(
+    "published",
+    metadata,
+    Column("part", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("tally", JSON, nullable=False),
+    Column("held", Text),  # why a newer list waits
+)
+
+excused = Table(  # names whose next change a person has asked for
+    "excused",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("part", Text, nullable=False),
+    Column("name", Text, nullable=False),
+)
+
+exports = Table(  # the files that this store wrote
+    "exports",
+    metadata,
+    Column("key", Id, primary_key=True, autoincrement=False),
+    Column("digest", Text, nullable=False),
 )
 
 # The work queue. Whoever changes a job's rows holds the lock on its row in `jobs`.

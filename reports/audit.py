@@ -1,0 +1,45 @@
+"""The audit trail: who changed an override or the policy, or confirmed a list. Nothing deletes from it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, func, select
+
+from reports.times import iso
+from store.bulk import insert_rows
+from store.database import now
+from store.schema import audit
+
+COLUMNS = ("id", "at", "author", "action", "kind", "target", "note", "expires")
+
+
+class Event(NamedTuple):
+    action: str
+    kind: str
+    target: str
+    note: str = ""
+    expires_at: float | None = None
+
+
+def record(connection: Connection, events: Sequence[Event], author: str) -> None:
+    time = now(connection)
+    rows = [(time, author, *event) for event in events]
+    insert_rows(connection, audit, "at author action kind target note expires_at", rows)
+
+
+def last_event_id(connection: Connection) -> int:
+    return connection.scalar(select(func.max(audit.c.id))) or 0
+
+
+def audit_trail(
+    connection: Connection, *, name: str | None = None, before: int | None = None, limit: int | None = None
+) -> Iterator[dict[str, Any]]:
+    """The newest first. `name` is part of a target; `before` is the last id of the previous page."""
+    query = select(audit).order_by(audit.c.id.desc()).limit(limit)
+    if name:
+        query = query.where(audit.c.target.icontains(name, autoescape=True))
+    if before is not None:
+        query = query.where(audit.c.id < before)
+    for row in connection.execute(query):
+        values = (row.id, iso(row.at), row.author, row.action, row.kind, row.target, row.note)
+        yield dict(zip(COLUMNS, (*values, iso(row.expires_at)), strict=True))
