@@ -46,6 +46,11 @@ class Settings(BaseSettings):
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    # What callers of the HTTP API may do.
+    api_buckets: Words = ()
+    max_upload_bytes: Size = ByteSize(128 * 2**20)
+    public_url: str | None = Field(None, pattern=r"^https?://[\w.:\[\]-]+/?$")
+
     # Defaults for a job's options.
     allow_network: Words = ()
     resolve: Words = ()

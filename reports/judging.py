@@ -1,12 +1,15 @@
 """Keeping the stored verdicts up with the evidence."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, select, true, update
 
 from reports.evidence import distinct_images, sightings_of
+from reports.name_search import note_names
 from reports.policy import DAY_SECONDS, verdict_rules
+from reports.trends import note_verdicts
 from reports.verdict import Judgement, judge
 from store.bulk import among, update_rows
 from store.codes import Verdict
@@ -126,4 +129,9 @@ def _save(connection: Connection, findings: Sequence[_Finding]) -> list[Change]:
         )
     columns = "name judged verdict reason images flagged lower upper review since evidence_at expires_at"
     update_rows(connection, sources, columns, rows)
+    judged = [before[row[0]] for row in rows]
+    moves = Counter(row[2] for row in rows)
+    moves.subtract(old.verdict for old in judged if old.since is not None)
+    note_verdicts(connection, moves)
+    note_names(connection, [old.name for old in judged if old.since is None])
     return changes

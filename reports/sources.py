@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, select, union
 from reports.orders import SourceOrder
 from reports.policy import flag_rules, verdict_rules
 from reports.times import iso
+from store.bulk import among
 from store.codes import Verdict
 from store.errors import NotFound
 from store.jobs import get_job
@@ -112,8 +113,10 @@ def find_source(connection: Connection, text: str) -> Row[Any]:
     )
 
 
-def source_report(connection: Connection, text: str, limit: int | None = None) -> dict[str, Any]:
-    """The verdict and the sightings that it rests on, the flagged ones first."""
+def source_report(
+    connection: Connection, text: str, limit: int | None = None, *, keys: Sequence[int] | None = None
+) -> dict[str, Any]:
+    """The verdict and the sightings that it rests on (or those with these `keys`), the flagged ones first."""
     source, rules = find_source(connection, text), flag_rules(connection)
     seen = sightings.c
     query = (
@@ -123,6 +126,8 @@ def source_report(connection: Connection, text: str, limit: int | None = None) -
         .order_by(pictures.c.flagged.desc(), seen.url, seen.page)
         .limit(limit)
     )
+    if keys is not None:
+        query = query.where(among(connection, seen.key, keys))
     evidence = []
     for row in connection.execute(query):
         scores, rule = json.loads(row.scores), rules[row.chain_id]

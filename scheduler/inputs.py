@@ -120,7 +120,7 @@ class InputReader:
         if text == STDIN:
             return text
         if (path := _existing_path(text)) is None:
-            if (not is_url(text) and not _is_domain(text)) or text.startswith("file:"):
+            if (not is_url(text) and not is_domain(text)) or text.startswith("file:"):
                 raise UserError(
                     f"There is no file or folder {redact(text)!r}, and it is not a URL or a domain."
                 )
@@ -139,7 +139,7 @@ class InputReader:
             return self._is_image(file.read(4096)) or IMAGE_NAME.search(path.name) is not None
 
     def _unmarked(self, text: str, folder: Path | None) -> NewItem:
-        if _is_domain(text):
+        if is_domain(text):
             return self.remote_item(text)
         if refusal := "a local path is not allowed here" if folder is None else self._access.path():
             raise BadValue(refusal)
@@ -149,7 +149,7 @@ class InputReader:
         raise BadValue("not a URL, a domain or a file that exists")
 
 
-def _is_domain(text: str) -> bool:
+def is_domain(text: str) -> bool:
     host = text.partition("/")[0]
     return is_host(text) and not _LIST_NAME.match(host) and not IMAGE_NAME.search(host)
 

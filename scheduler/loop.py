@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from reports.judging import catch_up
+from reports.trends import tidy_trends
 from scheduler.crawls import advance_crawls
 from scheduler.finishing import finish_jobs
 from scheduler.handout import hand_out
@@ -47,6 +48,7 @@ class Scheduler:
             catch_up(store)
         if self._is_due("tidying", TIDYING_SECONDS):
             store.write(forget_the_past)
+            store.write(tidy_trends)
         return crawled
 
     def close(self) -> None:

@@ -214,6 +214,7 @@ items = Table(
     _partial("items_suspect", "job_id", where="outcome = 'suspect'"),
     _partial("items_by_batch", "batch_id", where="batch_id IS NOT NULL"),
     _partial("items_by_content", "sha256", where="sha256 IS NOT NULL"),
+    _partial("items_by_source", "job_id", "source", where="source IS NOT NULL"),
 )
 
 batches = Table(  # only live ones: the row is the lease
@@ -271,6 +272,7 @@ crawls = Table(  # one job's visit to one site
     Column("front_page", BigInteger),  # a hash of its content
     Column("recheck", Text),  # what it found, if the site was listed: scheduler.conclusions.Recheck
     Index("crawls_by_job", "job_id", "state", "open_items"),
+    Index("crawls_by_source", "job_id", "source"),
 )
 
 leads = Table(  # what a crawl has found and may yet fetch
@@ -361,4 +363,57 @@ sources = Table(
     Index("sources_by_verdict", "verdict", "name"),
     _partial("sources_behind", "name", where="changes > judged"),
     _partial("sources_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
+)
+for _order in ("lower", "images", "flagged", "last_seen"):
+    Index(f"sources_by_{_order}", sources.c.verdict, sources.c[_order].desc(), sources.c.name)
+Index(
+    "sources_to_review",
+    sources.c.lower.desc(),
+    sources.c.name,
+    sqlite_where=text("review = 1"),
+    postgresql_where=text("review"),
+)
+
+# Summaries, so that no page of the dashboard reads a large table: reports.trends, reports.name_search.
+
+source_names = Table("source_names", metadata, Column("name", Name, primary_key=True))
+
+verdict_moves = Table(
+    "verdict_moves",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("verdict", Text, nullable=False),
+    _count("number"),
+)
+
+activity = Table(
+    "activity",
+    metadata,
+    Column("span", Integer, primary_key=True, autoincrement=False),
+    Column("start", BigInteger, primary_key=True, autoincrement=False),
+    Column("slot", Integer, primary_key=True, autoincrement=False),
+    Column("outcome", Text, primary_key=True),
+    Column("reason", Text, primary_key=True),
+    _count("number"),
+)
+
+# Who may use the server. Only hashes of the secrets are kept.
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("digest", LargeBinary, nullable=False, unique=True),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", LargeBinary, primary_key=True),
+    Column("token_id", BigInteger, nullable=False),
+    Column("expires_at", Double, nullable=False),
 )

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from reports.policy import hold_policy
+from reports.trends import note_endings
 from store.bulk import insert_rows, update_rows
 from store.codes import JobState, Kind, Outcome, State
 from store.database import now
@@ -119,6 +120,7 @@ class _Recording:
         rows = [(job_id, *labels, number) for labels, number in self._tallies.items()]
         adding = "number = tallies.number + excluded.number"
         insert_rows(connection, tallies, "job_id outcome reason number", rows, adding)
+        note_endings(connection, job_id, self.time, self._tallies)
 
     def _document(self, item: Item, document: Document) -> None:
         shown_by = self._crawls.document(item, document)
