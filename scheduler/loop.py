@@ -31,6 +31,12 @@ class Scheduler:
 
     def step(self) -> bool:
         """Return whether another step should follow at once."""
+        busy = self.dispatch()
+        self.conclude()
+        return busy
+
+    def dispatch(self) -> bool:
+        """The half of a step that keeps the workers fed."""
         store, pool = self._store, self._pool
         if self._is_due("heartbeat", HEARTBEAT_SECONDS):
             store.write(lambda connection: beat(connection, self.process_id, Role.SCHEDULER, pool))
@@ -39,17 +45,19 @@ class Scheduler:
             for assignment in unstarted(store, pool):
                 self._publish(assignment)
         crawled = advance_crawls(store, pool)
-        assignments = hand_out(store, pool)
-        for assignment in assignments:
+        for assignment in hand_out(store, pool):
             self._publish(assignment)
-        if not assignments:
-            finish_jobs(store, pool)
+        return crawled
+
+    def conclude(self) -> None:
+        """The half that may take long, for a source with many images. It may run in a thread of its own."""
+        store = self._store
+        finish_jobs(store, self._pool)
         if self._is_due("judging", JUDGING_SECONDS):
             catch_up(store)
         if self._is_due("tidying", TIDYING_SECONDS):
             store.write(forget_the_past)
             store.write(tidy_trends)
-        return crawled
 
     def close(self) -> None:
         self._store.write(lambda connection: retire(connection, self.process_id))

@@ -1,15 +1,17 @@
 """Making a job and filling it, a chunk at a time, so that work begins while the inputs are read."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypeVar
 
 from sqlalchemy import Connection, insert, select
 
 from reports.policy import current_chain_id
 from scheduler.inputs import Problem
 from store.codes import CLUSTER_POOL, JobState
-from store.database import Store, now, serialise
+from store.database import Store, Unavailable, now, serialise
 from store.errors import UserError
 from store.items import NewItem, add_items
 from store.job_options import JobOptions
@@ -18,7 +20,9 @@ from store.schema import jobs
 
 FIRST_CHUNK_ITEMS = 256
 MAX_CHUNK_ITEMS = 10_000
+OUTAGE_SECONDS = 300
 
+T = TypeVar("T")
 Entries = Iterable[NewItem | Problem]
 
 
@@ -72,7 +76,7 @@ def fill_job(store: Store, job_id: int, entries: Entries, on_problem: Callable[[
     """Add the items and seal the job. If an input breaks off, what was read still runs."""
     cut_off: list[str] = []
     for chunk, problems in _chunks(entries, on_problem, cut_off):
-        if not store.write(lambda connection: _add(connection, job_id, chunk, problems)):  # noqa: B023
+        if not _patiently(store, lambda connection: _add(connection, job_id, chunk, problems)):  # noqa: B023
             return
     seal(store, job_id, cut_off[0] if cut_off else None)
     if cut_off:
@@ -81,7 +85,19 @@ def fill_job(store: Store, job_id: int, entries: Entries, on_problem: Callable[[
 
 def seal(store: Store, job_id: int, message: str | None = None) -> None:
     values = {"message": message} if message else {}
-    store.write(lambda connection: set_job(connection, job_id, sealed=True, **values))
+    _patiently(store, lambda connection: set_job(connection, job_id, sealed=True, **values))
+
+
+def _patiently(store: Store, change: Callable[[Connection], T]) -> T:
+    """Sit out a restart of the database: a pipe cannot be read again, and an item added twice counts once."""
+    deadline = time.monotonic() + (0 if store.is_sqlite else OUTAGE_SECONDS)
+    while True:
+        try:
+            return store.write(change)
+        except Unavailable:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(1)
 
 
 def _add(connection: Connection, job_id: int, chunk: list[NewItem], problems: int) -> bool:

@@ -11,6 +11,8 @@ from store.database import now
 from store.schema import batches, grants, items, lanes
 
 LEASE_SECONDS = 25.0
+OVERDUE_SECONDS = 6.0
+"""By then a batch's message has been sent twice."""
 START_WINDOW_SECONDS = 3.0
 """How long a batch may start requests to a throttled host. Then its share of the host goes back."""
 SUSPECT_STRIKES = 2
@@ -55,6 +57,13 @@ def renew(connection: Connection, batch_ids: Collection[int]) -> set[int]:
         update(batches).where(batches.c.id.in_(free)).values(lease_until=now(connection) + LEASE_SECONDS)
     )
     return set(connection.scalars(select(batches.c.id).where(mine)))
+
+
+def overdue(connection: Connection, process_id: str) -> list[int]:
+    """The process's batches whose message has not come."""
+    late = batches.c.lease_until < now(connection) + LEASE_SECONDS - OVERDUE_SECONDS
+    query = select(batches.c.id).where(batches.c.process_id == process_id, ~batches.c.started, late)
+    return list(connection.scalars(query))
 
 
 def is_held(connection: Connection, batch_id: int) -> bool:

@@ -6,7 +6,9 @@ from hypothesis import HealthCheck, settings
 
 import classifiers  # noqa: F401  (switches telemetry off before any test imports a library)
 
-pytest_plugins = [f"tests.support.{name}" for name in ("cli", "photos", "postgres", "web")]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("broker", "cli", "cluster", "minio", "photos", "postgres", "web")
+]
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 

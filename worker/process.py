@@ -16,7 +16,7 @@ from classifiers.errors import ClassifierError
 from store.database import Store, Unavailable
 from store.job_options import JobOptions, NetworkPolicy
 from store.jobs import get_job
-from store.leases import renew, take_back
+from store.leases import overdue, renew, take_back
 from store.processes import HEARTBEAT_SECONDS, Role, beat, retire
 from store.schema import batches
 from worker.batch import run_batch
@@ -161,12 +161,12 @@ class WorkerProcess:
             "refused": dict(self._refused),
         }
 
-        def write(connection: Connection) -> set[int]:
+        def write(connection: Connection) -> tuple[set[int], list[int]]:
             beat(connection, self._id, Role.WORKER, setup.pool, draining=self._draining, **values)
-            return renew(connection, mine)
+            return renew(connection, mine), overdue(connection, self._id)
 
         try:
-            held = await self._loop.run_in_executor(self._heart, self._store.write, write)
+            held, unannounced = await self._loop.run_in_executor(self._heart, self._store.write, write)
         except Unavailable as error:
             log.warning("%s", error)
             return
@@ -174,6 +174,11 @@ class WorkerProcess:
             self._on_progress()  # a runner may be waiting for this process to show up
         for batch_id in (mine - held) & self._running.keys():
             self._running[batch_id].cancel()
+        # Or a process that is cut off from the broker would be given the same items for ever.
+        if unannounced and not self._draining:
+            log.warning("starting batches whose messages have not come", extra={"count": len(unannounced)})
+            for batch_id in unannounced:
+                self.submit(batch_id)
 
     async def _close_networks(self) -> None:
         networks, self._networks = self._networks, {}

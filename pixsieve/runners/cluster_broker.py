@@ -26,8 +26,8 @@ def broker_url(settings: Settings) -> str:
         if parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0 and numbered:
             return url
     raise BadValue(
-        "PIXSIEVE_BROKER_URL must name the cluster's Redis, as redis://:PASSWORD@HOST:6379/0 or rediss://..., "
-        "with any / ? # or @ in the password percent-encoded."
+        "PIXSIEVE_BROKER_URL must name the cluster's Redis, as redis://:PASSWORD@HOST:6379/0 "
+        "or rediss://..., with any / ? # or @ in the password percent-encoded."
     )
 
 

@@ -1,16 +1,22 @@
 """The `scheduler` service."""
 
 import logging
+import sys
+import threading
 import time
 from contextlib import suppress
+from typing import NoReturn
 
 from pixsieve.metrics import render_metrics
 from pixsieve.runners.cluster_broker import Publisher
-from pixsieve.runners.cluster_service import Service
+from pixsieve.runners.cluster_service import STORE_RETRY_SECONDS, Service
 from pixsieve.settings import Settings
 from scheduler.loop import STEP_SECONDS, Scheduler
 from store.codes import CLUSTER_POOL
 from store.database import Unavailable
+
+SWITCH_SECONDS = 0.0005
+"""While verdicts are worked out, the hand-out waits this long for the interpreter after each query."""
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +26,21 @@ def run_scheduler(settings: Settings, listen: str | None) -> None:
     scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(service.broker_url).publish)
     service.listen(listen, {"/metrics": lambda: render_metrics(service.store)})
     log.info("the scheduler is up", extra={"store": service.store.name, "id": scheduler.process_id})
-    service.run(lambda: time.sleep(0 if scheduler.step() else STEP_SECONDS))
+    sys.setswitchinterval(SWITCH_SECONDS)
+    threading.Thread(target=_keep_concluding, args=(scheduler,), name="verdicts", daemon=True).start()
+    service.run(lambda: time.sleep(0 if scheduler.dispatch() else STEP_SECONDS))
     with suppress(Unavailable):
         scheduler.close()
     log.info("the scheduler has stopped")
+
+
+def _keep_concluding(scheduler: Scheduler) -> NoReturn:
+    while True:
+        try:
+            scheduler.conclude()
+        except Unavailable:  # the main loop reports it
+            time.sleep(STORE_RETRY_SECONDS)
+        except Exception:
+            log.exception("verdicts could not be brought up to date")
+            time.sleep(STORE_RETRY_SECONDS)
+        time.sleep(STEP_SECONDS)
