@@ -2,7 +2,23 @@
 
 from collections.abc import Callable
 
-from pixsieve.cli import classify, cluster, doctor, evaluate, explain, jobs, policy, report, scan, skin, train
+from pixsieve.cli import (
+    classify,
+    cluster,
+    demo,
+    doctor,
+    evaluate,
+    explain,
+    export,
+    jobs,
+    overrides,
+    policy,
+    prune,
+    report,
+    scan,
+    skin,
+    train,
+)
 
 Command = Callable[..., None]
 
@@ -13,11 +29,19 @@ COMMANDS: list[Command] = [
     cluster.worker,
     cluster.migrate,
     doctor.doctor,
+    overrides.allow,
+    overrides.block,
+    overrides.check,
+    overrides.audit,
+    export.export,
+    export.squid_helper,
+    prune.prune,
     classify.classify,
     explain.explain,
     evaluate.evaluate,
     skin.skin,
     train.train,
+    demo.demo,
 ]
 
 GROUPS: dict[str, tuple[str, dict[str, Command]]] = {

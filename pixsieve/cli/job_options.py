@@ -121,8 +121,11 @@ class MachineFlags:
 
     def settings(self) -> "Settings":
         from pixsieve.settings import load_settings
+        from worker.web.uplink import Uplink
 
-        return load_settings().replacing(proxy=self.proxy, ca_file=self.ca_file)
+        settings = load_settings().replacing(proxy=self.proxy, ca_file=self.ca_file)
+        Uplink(settings.proxy, settings.ca_file).check()
+        return settings
 
 
 def problem_printer() -> "Callable[[Problem], None]":

@@ -106,10 +106,7 @@ class Fetcher:
             raise Postponed
         gate, sitemaps = self._gates[url.origin], []
         if not self._work.options.ignore_robots:
-            robots = await self._robots.of(url, lane.robots, gate)
-            if not robots.allows(url.href):
-                raise Failure(Reason.ROBOTS, "robots.txt does not allow it")
-            sitemaps = robots.sitemaps
+            sitemaps = (await self._robots.permit(url, lane.robots, gate)).sitemaps
         wanted = _wanted(item)
         headers = _headers(item, url, wanted)
         async with self.client.get(url, headers, gate, trip) as response:

@@ -22,6 +22,13 @@ MAX_HEADER_BYTES = 32 * 1024
 READ_BUFFER_BYTES = 64 * 1024
 
 
+class _Reply(aiohttp.ClientResponse):
+    async def start(self, connection: aiohttp.connector.Connection) -> aiohttp.ClientResponse:
+        await super().start(connection)
+        self.reason = None  # the transport fails on a reason phrase in Latin-1, and nobody reads it
+        return self
+
+
 class Network:
     def __init__(self, policy: NetworkPolicy, uplink: Uplink) -> None:
         self._guard = Guard(policy)
@@ -61,6 +68,7 @@ class Network:
         )
         session = aiohttp.ClientSession(
             connector=connector,
+            response_class=_Reply,
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=MAX_HEADER_BYTES,
             read_bufsize=READ_BUFFER_BYTES,

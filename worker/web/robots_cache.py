@@ -17,17 +17,21 @@ from worker.web.client import Client, Trip
 
 MAX_REDIRECTS = 5
 PAUSE_SECONDS = 1
+QUICK_CHARACTERS = 4096
+"""A longer file could hold up the event loop, so it is read and matched in a thread."""
 
-_parse = lru_cache(maxsize=256)(Robots.parse)
+_parse = lru_cache(maxsize=32)(Robots.parse)
 
 
 class RobotsCache:
     def __init__(self, client: Client, options: JobOptions) -> None:
         self._client = client
         self._options = options
+        self._long: set[str] = set()
         self._answers: dict[str, asyncio.Future[Robots | Failure | None]] = {}
 
-    async def of(self, url: Url, stored: str | None, gate: Gate) -> Robots:
+    async def permit(self, url: Url, stored: str | None, gate: Gate) -> Robots:
+        """Fail unless robots.txt allows the URL."""
         if url.origin not in self._answers:
             self._answers[url.origin] = asyncio.ensure_future(self._get(url.origin, stored, gate))
         future = self._answers[url.origin]
@@ -36,6 +40,9 @@ class RobotsCache:
             raise Postponed
         if isinstance(answer, Failure):
             raise Failure(answer.reason, answer.detail, retry=answer.retry)
+        slow = url.origin in self._long
+        if not (await asyncio.to_thread(answer.allows, url.href) if slow else answer.allows(url.href)):
+            raise Failure(Reason.ROBOTS, "robots.txt does not allow it")
         return answer
 
     def close(self) -> None:
@@ -49,7 +56,9 @@ class RobotsCache:
             return None
         except Failure as failure:
             return failure
-        robots = await asyncio.to_thread(_parse, text) if text else _parse(text)
+        if len(text) > QUICK_CHARACTERS:
+            self._long.add(origin)
+        robots = await asyncio.to_thread(_parse, text) if origin in self._long else _parse(text)
         gate.obey(robots.crawl_delay)
         if stored is None:
             news = self._client.news[origin]

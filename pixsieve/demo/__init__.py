@@ -1,0 +1,1 @@
+"""A self-contained run: made-up sites on loopback, scanned through the real path."""
