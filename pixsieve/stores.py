@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 
 from pixsieve.settings import Settings, load_settings
-from reports.judging import catch_up
+from reports.overrides import bring_up_to_date
 from store.database import NoStore, Store, open_store
 
 
@@ -25,6 +25,6 @@ def store_if_any(settings: Settings) -> Store | None:
 def current_view() -> Iterator[Connection]:
     """One consistent view, with verdicts that have caught up with the evidence and the clock."""
     store = existing_store()
-    catch_up(store)
+    bring_up_to_date(store)
     with store.snapshot() as connection:
         yield connection

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlalchemy import Connection, func, select
 
@@ -14,13 +15,14 @@ from reports.listing import (
     approved_only_by_default,
     read_overrides,
     read_verdicts,
+    trusted_sources,
     unlisted_hosts,
 )
 from reports.overrides import bring_up_to_date
 from reports.rules import Rules
 from store.bulk import among
 from store.codes import Verdict
-from store.database import Store, now
+from store.database import Store, allow_pauses, now, serialise
 from store.errors import StoreError
 from store.schema import sources
 
@@ -37,6 +39,13 @@ class Blocklist:
     def text(self, format: str) -> ListText:
         return render(format, self.rules, self.serial)
 
+    def entries(self) -> str:
+        """Every entry, a line each, for a person to read."""
+        rules = self.rules
+        states = [*rules.domains.items(), *((address, True) for address in rules.addresses)]
+        states += [(entry.href, entry.blocked) for entry in rules.urls]
+        return "\n".join(name if blocked else f"except {name}" for name, blocked in states)
+
 
 def list_text(store: Store, format: str, *, approved_only: bool | None = None) -> tuple[ListText, str | None]:
     """A format's text after the brake, and why a newer one is held back, if it is. See also reports.live."""
@@ -52,8 +61,7 @@ def current_list(store: Store, *, approved_only: bool | None = None, with_seen: 
     """What the store says now. Looking at it publishes nothing."""
     bring_up_to_date(store)
     with store.snapshot() as connection:
-        approved_only = _is_approved_only(connection, approved_only)
-        verdicts = Verdicts() if approved_only else read_verdicts(connection)
+        verdicts = Verdicts() if approved_only else _read(connection, _part(connection, approved_only))
         return _blocklist(connection, verdicts, read_overrides(connection), approved_only, with_seen)
 
 
@@ -61,10 +69,9 @@ def last_published_list(
     store: Store, *, approved_only: bool | None = None, with_seen: bool = False
 ) -> Blocklist:
     with store.snapshot() as connection:
-        approved_only = _is_approved_only(connection, approved_only)
-        verdicts = {} if approved_only else load_record(connection, Part.VERDICTS).content or {}
-        overrides = load_record(connection, Part.OVERRIDES).content or {}
-        return _blocklist(connection, Verdicts(**verdicts), Overrides(**overrides), approved_only, with_seen)
+        verdicts = {} if approved_only else load_record(connection, _part(connection, approved_only)).content
+        overrides = Overrides(**load_record(connection, Part.OVERRIDES).content or {})
+        return _blocklist(connection, Verdicts(**verdicts or {}), overrides, approved_only, with_seen)
 
 
 def published_list(
@@ -75,43 +82,60 @@ def published_list(
     confirmed_by: str | None = None,
 ) -> Blocklist:
     """The list for filters. If the store cannot be read this raises; it never gives an empty list instead."""
+    if confirmed_by is not None:
+        confirm_list(store, confirmed_by)
     bring_up_to_date(store)
-    force = confirmed_by is not None
     with store.snapshot() as connection:
-        approved_only = _is_approved_only(connection, approved_only)
         steps, verdicts = [], Verdicts()
         if not approved_only:
-            old = load_record(connection, Part.VERDICTS)
-            steps.append((old, _next_verdicts(connection, old, force)))
+            old = load_record(connection, _part(connection, approved_only))
+            steps.append((old, _next_verdicts(connection, old)))
             verdicts = Verdicts(**steps[-1][1].content or {})
         old = load_record(connection, Part.OVERRIDES)
-        steps.append((old, _next_overrides(connection, old, verdicts, force)))
+        steps.append((old, _next_overrides(connection, old, verdicts)))
         overrides = Overrides(**steps[-1][1].content or {})
         found = _blocklist(connection, verdicts, overrides, approved_only, with_seen)
-    changed = [(old, new) for old, new in steps if new.content is not old.content or new.held != old.held]
-
-    def save(connection: Connection) -> None:
-        for old, new in changed:
-            save_record(connection, old, new)
-        if confirmed_by is not None:
-            record(connection, [Event("confirm", "list", "the list as it stands")], confirmed_by)
-
-    if force:
-        store.write(save)
-        return replace(found, serial=found.serial + 1)
-    if changed:
-        with suppress(StoreError):  # a helper may have leave only to read
-            store.write(save)
+    for old, new in steps:
+        if new.content is not old.content or new.held != old.held or new.excuses:
+            with suppress(StoreError):  # a helper may have leave only to read
+                store.write(partial(save_record, old=old, new=new))
     return replace(found, held=next((new.held for _, new in steps if new.held), None))
 
 
 def confirm_list(store: Store, author: str) -> None:
     """Release the brake, for files, feeds and helpers at once."""
-    published_list(store, approved_only=False, confirmed_by=author)
+    bring_up_to_date(store)
+
+    def confirm(connection: Connection) -> None:
+        allow_pauses(connection)
+        serialise(connection, "published")
+        for part in Part:
+            old = load_record(connection, part)
+            if part is Part.OVERRIDES:
+                save_record(
+                    connection, old, replace(old, content=vars(read_overrides(connection)), held=None)
+                )
+            elif old.content is not None:
+                new = _read(connection, part)
+                tally = Tally(now(connection), len(_listed(new)))
+                save_record(connection, old, replace(old, content=vars(new), tally=tally, held=None))
+        record(connection, [Event("confirm", "list", "the list as it stands")], author)
+
+    store.write(confirm)
 
 
-def _next_verdicts(connection: Connection, old: Record, force: bool) -> Record:
-    new, time = read_verdicts(connection), now(connection)
+def _part(connection: Connection, approved_only: bool | None) -> Part:
+    by_default = approved_only is None or trusted_sources(connection) is None
+    return Part.VERDICTS if by_default else Part.EVERY_VERDICT
+
+
+def _read(connection: Connection, part: Part) -> Verdicts:
+    trusted = trusted_sources(connection) if part is Part.VERDICTS else None
+    return read_verdicts(connection) if trusted is None else read_verdicts(connection, trusted, trusted)
+
+
+def _next_verdicts(connection: Connection, old: Record) -> Record:
+    new, time = _read(connection, old.part), now(connection)
     if vars(new) == old.content:
         return replace(old, held=None, excuses={})
     before, after = _listed(Verdicts(**old.content or {})), _listed(new)
@@ -119,17 +143,17 @@ def _next_verdicts(connection: Connection, old: Record, force: bool) -> Record:
     tally = old.tally if old.tally.is_current(time) else Tally(time, len(before))
     tally = tally.plus(len(added), len(removed))
     empties = not after and not _were_cleared(connection, removed)
-    if (added or removed) and not force and (why := tally.objection(empties=empties)):
+    if (added or removed) and (why := tally.objection(empties=empties)):
         return old.holding(f"New verdicts would {why}, so filters keep the last list. {HOW_TO_CONFIRM}")
-    afresh = force or not tally.size or len(after ^ before) > len(added) + len(removed)
+    afresh = not tally.size or len(after ^ before) > len(added) + len(removed)
     return replace(old, content=vars(new), tally=Tally(time, len(after)) if afresh else tally, held=None)
 
 
-def _next_overrides(connection: Connection, old: Record, verdicts: Verdicts, force: bool) -> Record:
+def _next_overrides(connection: Connection, old: Record, verdicts: Verdicts) -> Record:
     new = read_overrides(connection)
     if vars(new) == old.content:
         return replace(old, held=None, excuses={})
-    if old.content is not None and not force:
+    if old.content is not None:
         listed, was = _listed(verdicts), Overrides(**old.content)
         before, after = (
             listed.union(half.blocked, half.image_urls).difference(half.allowed) for half in (was, new)
@@ -170,13 +194,10 @@ def _were_cleared(connection: Connection, names: set[str]) -> bool:
     return connection.scalar(select(func.count()).where(clean)) == len(names)
 
 
-def _is_approved_only(connection: Connection, asked: bool | None) -> bool:
-    return approved_only_by_default(connection) if asked is None else asked
-
-
 def _blocklist(
-    connection: Connection, verdicts: Verdicts, overrides: Overrides, approved_only: bool, with_seen: bool
+    connection: Connection, verdicts: Verdicts, overrides: Overrides, asked: bool | None, with_seen: bool
 ) -> Blocklist:
+    approved_only = approved_only_by_default(connection) if asked is None else asked
     seen = unlisted_hosts(connection, approved_only) if with_seen else ()
     last_verdict = connection.scalar(select(func.max(sources.c.since))) or 1
     serial = int(last_verdict) + last_event_id(connection)

@@ -27,6 +27,8 @@ HOW_TO_CONFIRM = "See it with `pixsieve export --diff`; if it is right, run `pix
 
 class Part(StrEnum):
     VERDICTS = "verdicts"
+    EVERY_VERDICT = "every_verdict"
+    """Asked for by name, in a store whose default leaves some verdicts out."""
     OVERRIDES = "overrides"
 
 
@@ -75,8 +77,9 @@ class Record:
 
 def excuse(connection: Connection, part: Part, names: Collection[str]) -> None:
     """A person asked for the change to these names, so it does not count."""
-    if connection.scalar(select(published.c.part).where(published.c.part == part.value)):
-        insert_rows(connection, excused, "part name", [(part.value, name) for name in names])
+    parts = [part, Part.EVERY_VERDICT] if part is Part.VERDICTS else [part]
+    known = connection.scalars(select(published.c.part).where(published.c.part.in_(parts))).all()
+    insert_rows(connection, excused, "part name", [(part, name) for part in known for name in names])
 
 
 def why_held(connection: Connection) -> str | None:
@@ -90,9 +93,7 @@ def load_record(connection: Connection, part: Part) -> Record:
         return Record(part, None, 0, Tally(0, 0), None, {})
     excuses = connection.execute(select(excused.c.id, excused.c.name).where(excused.c.part == part.value))
     content = json.loads(zlib.decompress(row.content))
-    return Record(
-        part, content, row.revision, Tally(*row.tally), row.held, {id: name for id, name in excuses}
-    )
+    return Record(part, content, row.revision, Tally(*row.tally), row.held, dict(excuses.tuples().all()))
 
 
 def save_record(connection: Connection, old: Record, new: Record) -> None:

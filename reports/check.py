@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Row, false, select
+from sqlalchemy import ColumnElement, Connection, Row, false, select, true
 
 from reports.flags import override_key
-from reports.listing import Verdicts, approved_only_by_default, read_overrides, read_verdicts
+from reports.listing import read_overrides, read_verdicts, trusted_sources
 from reports.overrides import key_for
-from reports.policy import verdict_rules
+from reports.policy import DAY_SECONDS, verdict_rules
 from reports.rules import Decision, Rules
 from reports.targets import (
     Target,
@@ -41,10 +41,10 @@ def check(connection: Connection, text: str, *, approved_only: bool | None = Non
     url = url_of(target.name) if target.kind is TargetKind.URL else None
     host = without_www(url.host) if url else target.name
     own_name = verdict_rules(connection).namer.source_of(url).name if url else host
-    everything, approved = _decide(connection, host, own_name, url)
-    if approved_only is None:
-        approved_only = approved_only_by_default(connection)
-    decision = approved if approved_only else everything
+    decision = everything = _decide(connection, host, own_name, url, true())
+    trusted = false() if approved_only else trusted_sources(connection) if approved_only is None else None
+    if trusted is not None:
+        decision = _decide(connection, host, own_name, url, trusted)
     own = _source(connection, own_name)
     row |= {"blocked": decision.blocked, "rule": decision.name or None}
     if own is not None:
@@ -70,8 +70,9 @@ def blocked_traffic(rules: Rules, requests: Counter[str]) -> Iterator[dict[str, 
             yield dict(zip(TRAFFIC_COLUMNS, values, strict=True))
 
 
-def _decide(connection: Connection, host: str, source: str, url: Url | None) -> tuple[Decision, Decision]:
-    """With the verdicts, and by the overrides alone."""
+def _decide(
+    connection: Connection, host: str, source: str, url: Url | None, trusted: ColumnElement[bool]
+) -> Decision:
     names = list(domains_around(host))
     keys = [override_key(TargetKind.DOMAIN, name) for name in names]
     hashes = _images_at(connection, source, url) if url else set()
@@ -79,16 +80,14 @@ def _decide(connection: Connection, host: str, source: str, url: Url | None) -> 
         keys += [override_key(TargetKind.URL, scope) for scope in scopes_around(place_of(url))]
         keys += [override_key(TargetKind.IMAGE, sha256.hex()) for sha256 in hashes]
     shown = among(connection, sightings.c.sha256, hashes) if hashes else false()
-    verdicts = read_verdicts(connection, among(connection, sources.c.name, [*names, source]), shown)
+    verdicts = read_verdicts(
+        connection, among(connection, sources.c.name, [*names, source]) & trusted, shown & trusted
+    )
     for name in verdicts.urls:  # another site may show the image, and be allowed
         keys += [override_key(TargetKind.DOMAIN, above) for above in domains_around(name.partition("/")[0])]
         keys.append(override_key(TargetKind.URL, name))
-    ordered = read_overrides(connection, among(connection, overrides.c.key, keys))
-    with_verdicts, without = (
-        rules.for_url(url) if url else rules.for_host(host)
-        for rules in (Rules(verdicts, ordered), Rules(Verdicts(), ordered))
-    )
-    return with_verdicts, without
+    rules = Rules(verdicts, read_overrides(connection, among(connection, overrides.c.key, keys)))
+    return rules.for_url(url) if url else rules.for_host(host)
 
 
 def _images_at(connection: Connection, source: str, url: Url) -> set[bytes]:
@@ -122,7 +121,7 @@ def _by_verdict(connection: Connection, decision: Decision) -> dict[str, Any]:
         why += ", so it is excepted from its blocked parent"
     elif not source.flagged:
         why = f"{source.name} is {source.verdict}: {source.reason}"
-    expires = source.evidence_at and source.evidence_at + verdict_rules(connection).expiry_days * 86400
+    expires = source.evidence_at and source.evidence_at + verdict_rules(connection).expiry_days * DAY_SECONDS
     return {"why": why, "since": iso(source.since), "expires": iso(expires), "note": source.problem}
 
 

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, select, true
+from sqlalchemy import ColumnElement, Connection, false, select, true
 
 from reports.policy import find_policy
 from reports.targets import TargetKind, domains_around, url_of, without_www
 from store.bulk import among
 from store.codes import Verdict
-from store.schema import overrides, pictures, sightings, sources
+from store.schema import chains, overrides, pictures, sightings, sources
 from store.source_names import SourceKind
 
 UNRELIABLE_CHAINS = ("park", "bytes")
@@ -41,6 +41,20 @@ class Overrides:
 def approved_only_by_default(connection: Connection) -> bool:
     policy = find_policy(connection)
     return policy is not None and policy.chain.name in UNRELIABLE_CHAINS
+
+
+def trusted_sources(connection: Connection) -> ColumnElement[bool] | None:
+    """Whose verdicts are listed by default; None for all. An unreliable chain's outlast a change of chain."""
+    chain_ids = connection.scalars(select(chains.c.id).where(chains.c.name.in_(UNRELIABLE_CHAINS))).all()
+    if not chain_ids:
+        return None
+    if approved_only_by_default(connection):
+        return false()
+    seen, picture = sightings.alias().c, pictures.alias().c
+    doubtful = select(seen.source).where(seen.source == sources.c.name, seen.chain_id.in_(chain_ids))
+    return ~doubtful.where(
+        picture.sha256 == seen.sha256, picture.chain_id == seen.chain_id, picture.flagged
+    ).exists()
 
 
 def read_verdicts(

@@ -166,7 +166,7 @@ def _refuse_too_wide(connection: Connection, action: Action, targets: Sequence[T
             )
         if action is Action.BLOCK and rules.namer.is_shared(name):
             raise BadValue(
-                f"{name} is shared by many unrelated sites. Block one tenant or URL, or all of it with --force."
+                f"{name} is shared by many unrelated sites. Block a tenant or URL; --force blocks all."
             )
 
 

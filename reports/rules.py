@@ -34,7 +34,7 @@ NO_RULE = Decision(False)
 class Rules:
     def __init__(self, verdicts: Verdicts, overrides: Overrides, seen: Iterable[str] = ()) -> None:
         """`seen` are further hosts, for formats that know only exact names."""
-        self._seen = seen
+        self.verdicts, self.overrides, self._seen = verdicts, overrides, seen
         self._ordered: dict[str, bool] = {}
         self._ordered_scopes: dict[str, Decision] = {}
         self._judged = dict.fromkeys(verdicts.clean, False)

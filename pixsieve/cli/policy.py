@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from pixsieve.cli.output import Format, FormatOption, print_record, print_rows, say
+from pixsieve.cli.overrides import Author, author_or_user
 from pixsieve.cli.policy_options import PolicyOptions
 from store.errors import UserError
 
@@ -54,6 +55,7 @@ def set_(
     options: PolicyOptions,
     verdicts: VerdictOptions,
     yes: Annotated[bool, Option("--yes", help="Go ahead even if verdicts change.")] = False,
+    author: Author = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Change the policy. Verdicts follow from the stored scores, with no fetch."""
@@ -73,7 +75,7 @@ def set_(
     if new.chain != old.chain:
         load_choice(new.chain, settings.limits, Machine(settings.cache_dir, settings.precision))
     try:
-        changes = change_policy(ready_store(settings), new, confirmed=yes)
+        changes = change_policy(ready_store(settings), new, confirmed=yes, author=author_or_user(author))
     except NeedsConfirmation as error:
         print_rows((change._asdict() for change in error.changes), format)
         raise UserError(f"{error} Add --yes to go ahead.") from None

@@ -12,7 +12,8 @@ _ACTIONS = {True: ".", False: "rpz-passthru."}
 
 
 def head(serial: int) -> str:
-    return f"$TTL 300\n@ SOA localhost. hostmaster.localhost. {serial % 2**32} 900 300 2592000 300\n@ NS localhost.\n"
+    soa = f"@ SOA localhost. hostmaster.localhost. {serial % 2**32} 900 300 2592000 300"
+    return f"$TTL 300\n{soa}\n@ NS localhost.\n"
 
 
 def rpz(rules: Rules) -> Draft:

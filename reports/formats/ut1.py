@@ -25,7 +25,7 @@ def ut1(rules: Rules) -> Draft:
 
 
 def _line(entry: UrlEntry) -> str | None:
-    """Every entry is a raw prefix, so `?id=1` would block `?id=12`. Only a folder or an image file is safe."""
+    """Entries are raw prefixes: `?id=1` would block `?id=12`. Only a folder or an image file is safe."""
     url = url_of(entry.href)
     line = without_www(url.host) + url.path
     if ":" in url.host or len(line) > MAX_LINE_LENGTH:

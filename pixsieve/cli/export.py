@@ -1,0 +1,123 @@
+"""`export` and `squid-helper`: giving the list to filters."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from pixsieve.cli.output import printable, say
+from pixsieve.cli.overrides import ApprovedOnly, Author, author_or_user
+from reports.list_formats import ListFormat
+from store.errors import BadValue
+
+if TYPE_CHECKING:
+    from reports.blocklist import Blocklist
+    from reports.formats import ListText
+    from store.database import Store
+
+_SORTS = {"domains": "domain", "addresses": "address", "urls": "URL", "exceptions": "exception"}
+
+
+def export(
+    format: Annotated[ListFormat | None, Argument(metavar="FORMAT", help=", ".join(ListFormat))] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The file to replace; for ut1, the folder.")
+    ] = None,
+    part: Annotated[
+        str | None, Option(help="Of a format with several files, print this one, such as `allow`.")
+    ] = None,
+    diff: Annotated[bool, Option("--diff", help="Show what would change, and change nothing.")] = False,
+    confirm: Annotated[
+        bool, Option("--confirm", "--yes", help="Let a large change through, to feeds and helpers too.")
+    ] = False,
+    approved_only: ApprovedOnly = None,
+    author: Author = None,
+) -> None:
+    """Write the blocklist for a DNS server, a proxy or a firewall."""
+    if format is None and (output or part or not (diff or confirm)):
+        raise BadValue(f"Name a format: {', '.join(ListFormat)}.")
+    if diff and confirm:
+        raise BadValue("--diff changes nothing, so it does not go with --confirm.")
+    output = None if output == Path("-") else output
+    if part and (output or diff):
+        raise BadValue("--part is for printing one file; -o and --diff cover them all.")
+    from pixsieve.stores import existing_store
+    from reports.blocklist import confirm_list
+    from reports.list_files import export_files, paths_of
+
+    store = existing_store()
+    if diff:
+        _show_diff(store, format, output, approved_only)
+    elif format and output:
+        confirmed_by = author_or_user(author) if confirm else None
+        found, text = export_files(
+            store, format, output, approved_only=approved_only, confirmed_by=confirmed_by
+        )
+        say(f"Wrote {', '.join(map(str, paths_of(format, output).values()))}.")
+        _summarise(found, text)
+    else:
+        if confirm:
+            confirm_list(store, author_or_user(author))
+            say("Confirmed. Feeds and helpers follow within a minute, and files at their next export.")
+        if format:
+            _print(store, format, part, approved_only)
+
+
+def squid_helper(approved_only: ApprovedOnly = None) -> None:
+    """Answer Squid's external ACL look-ups from memory. docs/filters.md has the lines for squid.conf."""
+    from pixsieve.settings import load_settings
+    from pixsieve.squid_helper import serve
+
+    serve(load_settings(), approved_only, say)
+
+
+def _print(store: "Store", format: str, part: str | None, approved_only: bool | None) -> None:
+    from reports.blocklist import current_list, needs_seen
+
+    found = current_list(store, approved_only=approved_only, with_seen=needs_seen(format))
+    text = found.text(format)
+    if part is not None and part not in text.parts:
+        raise BadValue(f"The parts of {format} are: {', '.join(text.parts)}.")
+    sys.stdout.buffer.write((text.parts[part] if part else text.text).encode())
+    sys.stdout.buffer.flush()
+    _summarise(found, text)
+    if part is None and (others := [name for name in list(text.parts)[1:] if text.parts[name]]):
+        say(f"Some entries are in other files: use -o, or --part {' and --part '.join(others)}.")
+
+
+def _show_diff(store: "Store", format: str | None, output: Path | None, approved_only: bool | None) -> None:
+    from reports.blocklist import current_list, last_published_list, needs_seen
+    from reports.list_files import differences, read_files
+
+    def parts(found: "Blocklist") -> dict[str, str]:
+        return found.text(format).parts if format else {"entries": found.entries()}
+
+    with_seen = needs_seen(format or "")
+    new = parts(current_list(store, approved_only=approved_only, with_seen=with_seen))
+    if format and output:
+        old = read_files(format, output)
+    else:
+        old = parts(last_published_list(store, approved_only=approved_only, with_seen=with_seen))
+    signs = []
+    for line in differences(old, new):
+        print(printable(line))
+        signs.append(line[0])
+    say(f"Lines to add: {signs.count('+'):,}. To remove: {signs.count('-'):,}. Nothing was changed.")
+
+
+def _summarise(found: "Blocklist", text: "ListText") -> None:
+    def counted(counts: dict[str, int]) -> str:
+        return ", ".join(
+            f"{count:,} {_SORTS[sort] if count == 1 else sort.replace('url', 'URL')}"
+            for sort, count in counts.items()
+            if count
+        )
+
+    say(f"The list has {counted(text.entries) or 'no entries'}.")
+    if left_out := counted(text.left_out):
+        say(f"This format cannot express {left_out}.")
+    if found.approved_only:
+        say("Only what a person has blocked is listed; --all-verdicts lists the verdicts too.")
+    if found.held:
+        say(f"Warning: {found.held}")
