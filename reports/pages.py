@@ -14,18 +14,36 @@ from reports.sources import SORT_COLUMNS, SourceFilter, find_source, source_repo
 from store.bulk import among
 from store.codes import Outcome, Verdict
 from store.jobs import get_job
-from store.schema import crawls, items, pictures, results, sightings, sources
+from store.schema import crawls, items, overrides, pictures, results, sightings, sources
+from store.source_names import SourceKind
 
 FEW_SOURCES = WINDOW_ROWS // 2
 """Up to so many are looked up by name. More are common enough to be met on a walk through all."""
 
+UNLISTABLE_KINDS = (SourceKind.folder.value, SourceKind.bucket.value)
+
+_OVERRIDE = (
+    select(overrides.c.action)
+    .where(overrides.c.target.in_([sources.c.name, sources.c.name + "/"]))
+    .correlate_except(overrides)
+    .limit(1)
+    .scalar_subquery()
+)
+
 
 def sources_page(
-    connection: Connection, which: SourceFilter, order: SourceOrder, after: str | None, limit: int
+    connection: Connection,
+    which: SourceFilter,
+    order: SourceOrder,
+    after: str | None,
+    limit: int,
+    *,
+    undecided: bool = False,
 ) -> Page:
+    """With `undecided`, only those that a person could allow or block, and has not."""
     verdicts = sorted(set(which.verdicts or Verdict))
     ranges: list[Condition] = [sources.c.verdict == verdict.value for verdict in verdicts]
-    filters: list[Condition] = []
+    filters: list[Condition] = [_OVERRIDE.is_(None), sources.c.kind.not_in(UNLISTABLE_KINDS)] * undecided
     names: list[str] | None = None
     if which.name:
         filters.append(name_matches(which.name))
@@ -44,8 +62,9 @@ def sources_page(
         filters += [one for one in [sources_query(connection, plain).whereclause] if one is not None]
     walk = Walk(sources.c.name, ranges, and_(*filters) if filters else None, SORT_COLUMNS.get(order))
     page = keys_page(connection, walk, after, limit)
-    rows = connection.execute(select(sources).where(among(connection, sources.c.name, page.items)))
-    return _filled(page, {row.name: source_row(row) for row in rows})
+    query = select(sources, _OVERRIDE.label("override")).where(among(connection, sources.c.name, page.items))
+    rows = connection.execute(query)
+    return _filled(page, {row.name: {**source_row(row), "override": row.override} for row in rows})
 
 
 def images_page(connection: Connection, which: ImageFilter, after: str | None, limit: int) -> Page:

@@ -90,6 +90,7 @@ overrides = Table(
     Column("author", Text, nullable=False, server_default=""),
     Column("created_at", Double, nullable=False),
     Column("expires_at", Double),
+    Index("overrides_by_target", "target"),
     _partial("overrides_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
 )
 
