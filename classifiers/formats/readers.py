@@ -161,7 +161,8 @@ def _read_heif(blob: bytes, admit: Admit) -> Iterator[Frame]:
 
     heif = pi_heif.open_heif(blob, remove_stride=False)
     deep = heif.info["bit_depth"] > 8 or heif.info.get("chroma") == 444
-    factor = admit(*heif.size, _BYTES_PER_PIXEL["HEIF"] * (2 if deep else 1), 1)
+    width, height = heif.size
+    factor = admit(width, height, _BYTES_PER_PIXEL["HEIF"] * (2 if deep else 1), 1)
     data = memoryview(heif.data)
     yield Frame(
         heif.size, 1, factor, partial(_buffer_bands, data, heif.size, heif.mode, heif.mode, heif.stride)

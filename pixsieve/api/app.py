@@ -1,0 +1,69 @@
+"""The application: the API, the feeds and the dashboard behind one gate."""
+
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+
+from pixsieve.api.context import Service
+from pixsieve.api.errors import EXPLAINED, explain
+from pixsieve.api.gate import API, FEEDS, Gate, is_page
+from pixsieve.api.models import Error
+from pixsieve.api.routes import classify, feeds, jobs, overrides, policy, reports, status
+from pixsieve.dashboard import pages
+from pixsieve.dashboard.rendering import CONTENT_SECURITY_POLICY, error_page
+from store.job_options import KIB, MIB
+
+MAX_BODY_BYTES = MIB
+FORM_BYTES = 64 * KIB
+"""Room for what surrounds a file in a form."""
+HEADERS = {
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Error, "description": "Refused; `detail` says why."},
+    503: {"model": Error, "description": "The store cannot be used."},
+}
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="pixsieve",
+        version=version("pixsieve"),
+        description="Each scope includes those before it: feed, read, submit, admin.",
+        # The built-in viewers load their scripts from other hosts, and traces would hold feed tokens.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        max_body_size=MAX_BODY_BYTES,
+        exception_handlers=dict.fromkeys(EXPLAINED, refuse),
+    )
+    app.state.service = service
+    list_bytes = service.settings.max_upload_bytes + FORM_BYTES
+    image_bytes = service.settings.max_image_bytes + FORM_BYTES
+    for subject in (jobs, reports, overrides, policy, status):
+        app.include_router(subject.router, prefix=API, responses=_ERRORS)
+    app.include_router(jobs.uploads, prefix=API, responses=_ERRORS, max_body_size=list_bytes)
+    app.include_router(classify.router, prefix=API, responses=_ERRORS, max_body_size=image_bytes)
+    app.include_router(feeds.router, prefix=FEEDS, responses=_ERRORS)
+    app.include_router(status.unversioned, responses=_ERRORS)
+    app.include_router(pages.uploads, include_in_schema=False, max_body_size=list_bytes)
+    app.include_router(pages.router, include_in_schema=False)
+    app.add_middleware(Gate, service.store, HEADERS, refuse)
+    return app
+
+
+def refuse(request: Request, error: Exception) -> Response:
+    status, message = explain(error)
+    if is_page(request):
+        return error_page(request, status, message)
+    headers = {"WWW-Authenticate": "Bearer"} if status is HTTPStatus.UNAUTHORIZED else None
+    return JSONResponse({"detail": message}, status, getattr(error, "headers", headers))

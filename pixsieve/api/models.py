@@ -1,0 +1,125 @@
+"""The shapes of the replies, for the OpenAPI document. The rows are those of the command line's reports."""
+
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from store.codes import Basis, JobState, Outcome, Verdict
+
+T = TypeVar("T")
+
+
+class Reply(BaseModel):
+    # A field that a report gains reaches the API too.
+    model_config = ConfigDict(extra="allow")
+
+
+class Error(Reply):
+    detail: str
+
+
+class Paged(Reply, Generic[T]):
+    items: list[T]
+    next: str | None = Field(description="Pass it as `after`. Only null ends the list: a page may be empty.")
+
+
+class Worker(Reply):
+    id: str
+    started: str
+    items: int
+    rate: float = Field(description="Items a second.")
+    draining: bool
+
+
+class JobSummary(Reply):
+    id: int
+    state: JobState
+    total: int
+    done: int
+    flagged: int
+    clear: int
+    skipped: int
+    failed: int
+    read: int = Field(description="Pages, sitemaps and listings.")
+    priority: int
+    created: str
+    finished: str | None
+    inputs: str
+
+
+class Job(JobSummary):
+    bad_lines: int
+    rate: float
+    seconds_left: int | None
+    message: str | None
+    waiting_for: str | None
+    workers: list[Worker]
+
+
+class SubmittedJob(Job):
+    problems: list[str] = Field(description="The first lines of a list that were left out, and why.")
+
+
+class Source(Reply):
+    source: str
+    kind: str
+    verdict: Verdict
+    images: int = Field(description="Distinct images: near-copies count once.")
+    flagged: int
+    lower: float = Field(description="The lower confidence bound on the flagged share.")
+    upper: float
+    last_seen: str
+    review: bool
+    reason: str
+
+
+class ListedSource(Source):
+    override: str | None = Field(description="`allow` or `block`, if an operator has ruled on this name.")
+
+
+class SourceDetail(Source):
+    since: str | None
+    signs: list[str]
+    problem: str | None
+
+
+class Evidence(Reply):
+    outcome: Outcome
+    score: float
+    label: str | None
+    basis: Basis
+    via: str
+    url: str
+    page: str | None
+    final_url: str
+    seen: str
+    sha256: str
+
+
+class Image(Reply):
+    url: str
+    source: str | None
+    outcome: Outcome
+    reason: str | None
+    score: float | None
+    scores: dict[str, float]
+    sha256: str | None
+    skin: float | None
+    detail: str | None
+    seen: str | None
+
+
+class Step(Reply):
+    start: str
+    flagged: int
+    clear: int
+    skipped: int
+    failed: int
+    read: int
+
+
+class Overview(Reply):
+    verdicts: dict[str, int]
+    step_seconds: int
+    timeline: list[Step]
+    failures: dict[str, int] = Field(description="By reason.")

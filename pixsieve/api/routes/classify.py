@@ -1,0 +1,35 @@
+"""Classifying one uploaded image."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from fastapi import APIRouter, UploadFile
+
+from pixsieve.api.context import SUBMIT, Server, Service
+from pixsieve.api.errors import TooLarge
+from pixsieve.api.models import Image
+from pixsieve.classifying import classified_row
+from reports.policy import load_policy
+from worker.chains import Machine, load_choice
+
+router = APIRouter(tags=["classify"], dependencies=SUBMIT)
+
+# Uploads queue here, so they take one core at most, and none of the threads that serve the feeds.
+_classifier = ThreadPoolExecutor(1, "classify")
+
+
+@router.post("/classify", response_model=Image)
+async def classify(file: UploadFile, server: Server) -> Any:
+    """Under the store's policy. Nothing is stored."""
+    if (file.size or 0) > (limit := server.settings.max_image_bytes):
+        raise TooLarge(f"The image is larger than {limit:d} bytes (max_image_bytes).")
+    return await asyncio.wrap_future(_classifier.submit(_classify, file, server))
+
+
+def _classify(file: UploadFile, server: Service) -> dict[str, Any]:
+    settings = server.settings
+    with server.store.read() as connection:
+        policy = load_policy(connection)
+    chain = load_choice(policy.chain, settings.limits, Machine(settings.cache_dir, settings.precision))
+    return classified_row(file.filename or "", None, file.file.read(), chain, policy, server.store)

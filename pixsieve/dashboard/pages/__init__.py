@@ -1,0 +1,13 @@
+"""Every page. No form gets past these routers unless it came from one of them."""
+
+from fastapi import APIRouter, Depends
+
+from pixsieve.dashboard.forgery import refuse_forgery
+from pixsieve.dashboard.pages import decisions, feeds, jobs, overview, sign_in, sources
+
+router = APIRouter(dependencies=[Depends(refuse_forgery)])
+for _page in (sign_in, overview, jobs, sources, decisions, feeds):
+    router.include_router(_page.router)
+
+uploads = APIRouter(dependencies=[Depends(refuse_forgery)])
+uploads.include_router(jobs.uploads)

@@ -1,0 +1,95 @@
+"""The list of jobs, the form for a new one, and a job's progress."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.datastructures import FormData, UploadFile
+
+from pixsieve.advice import advice_on_failures
+from pixsieve.api.context import READ, SUBMIT, AfterId, JobId, Server, Service, Who
+from pixsieve.api.errors import explain
+from pixsieve.api.routes.jobs import NewJob, get_jobs
+from pixsieve.api.steering import Action, steer
+from pixsieve.api.submission import Choices, Submission, Submitted
+from pixsieve.api.tokens import Caller
+from pixsieve.dashboard.rendering import go_to, render
+from reports.jobs import job_status
+from reports.orders import SourceOrder
+from reports.pages import sources_page
+from reports.sources import SourceFilter
+from store.codes import CLUSTER_POOL, JobState
+from store.errors import BadValue, UserError
+from store.jobs import get_job
+
+JOBS_SHOWN = 50
+SOURCES_SHOWN = 10
+ADVICE_ITEMS = 5000
+"""Advice reads all of a job's items, so a larger job gets none."""
+
+router = APIRouter()
+uploads = APIRouter()
+
+
+@router.get("/jobs", dependencies=READ)
+def jobs(request: Request, server: Server, after: AfterId = None) -> Response:
+    return render(request, "jobs.html", page=get_jobs(server, after, JOBS_SHOWN), after=after)
+
+
+@router.get("/jobs/new", dependencies=SUBMIT)
+def new_job(request: Request, server: Server) -> Response:
+    return render(request, "new_job.html", typed={}, error=None, settings=server.settings)
+
+
+async def _form(request: Request) -> FormData:
+    return await request.form()
+
+
+@uploads.post("/jobs/new", dependencies=SUBMIT)
+def submit(request: Request, server: Server, caller: Who, form: Annotated[FormData, Depends(_form)]) -> Response:
+    """The form is read here, so that a mistake can bring it back as it was typed."""
+    typed = {name: value for name, value in form.items() if isinstance(value, str) and value.strip()}
+    try:
+        job = _submit(server, caller, typed, form.get("file")).job
+    except (UserError, RequestValidationError) as error:
+        status, message = explain(error)
+        return render(request, "new_job.html", status, typed=typed, error=message, settings=server.settings)
+    if job["problems"]:  # they are not stored, so this is the one chance to show them
+        return render(request, "left_out.html", job=job)
+    return go_to(f"/jobs/{job['id']}")
+
+
+@router.get("/jobs/{job_id:int}", dependencies=READ)
+def job(request: Request, job_id: JobId, server: Server) -> Response:
+    with server.store.snapshot() as connection:
+        status = job_status(connection, job_id)
+        advise = status["state"] == JobState.DONE and status["total"] <= ADVICE_ITEMS
+        return render(
+            request,
+            "job.html",
+            job=status,
+            is_scan=get_job(connection, job_id).pool != CLUSTER_POOL,
+            advice=advice_on_failures(connection, job_id) if advise else [],
+            sources=sources_page(connection, SourceFilter(job=job_id), SourceOrder.WORST, None, SOURCES_SHOWN),
+        )
+
+
+@router.post("/jobs/{job_id}/{action}", dependencies=SUBMIT)
+def steer_job(job_id: JobId, action: Action, server: Server) -> Response:
+    steer(server.store, job_id, action)
+    return go_to(f"/jobs/{job_id}")
+
+
+def _submit(server: Service, caller: Caller, typed: dict[str, str], file: object) -> Submitted:
+    inputs = [line for line in typed.get("inputs", "").splitlines() if line.strip()]
+    options: dict[str, Any] = {name: value for name, value in typed.items() if name in Choices.model_fields}
+    upload = file if isinstance(file, UploadFile) and file.filename else None
+    if bool(inputs) == bool(upload):
+        raise BadValue("Type what to scan, or choose a list file, but not both.")
+    try:
+        choices = Choices(**options) if upload else NewJob(inputs=inputs, **options)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    submission = Submission(server, caller, choices, None)
+    return submission.of_list(upload.file, upload.filename or "") if upload else submission.of_inputs(inputs)

@@ -1,0 +1,85 @@
+"""The list of sources, and one source's evidence."""
+
+from collections import Counter
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+
+from pixsieve.api.context import READ, After, JobFilter, Server, Text
+from pixsieve.dashboard.charts import Chart, stacked_bars
+from pixsieve.dashboard.rendering import render
+from reports.check import check
+from reports.orders import SourceOrder
+from reports.pages import UNLISTABLE_KINDS, evidence_page, sources_page
+from reports.policy import load_policy
+from reports.sources import SourceFilter, source_report
+from store.codes import Outcome, Verdict
+
+ROWS_SHOWN = 50
+SAMPLE_ROWS = 500
+"""The sightings behind the histogram, the labels and the pages."""
+SCORE_BINS = 20
+PAGES_SHOWN = 8
+
+router = APIRouter(dependencies=READ)
+
+
+@router.get("/sources")
+def sources(
+    request: Request,
+    server: Server,
+    name: Text = "",
+    verdict: Verdict | Literal[""] = "",
+    job: JobFilter = None,
+    sort: SourceOrder = SourceOrder.WORST,
+    after: After = None,
+) -> Response:
+    # People paste whole addresses. A bucket's scheme is part of its name.
+    part = name.strip().removeprefix("https://").removeprefix("http://").removeprefix("www.").rstrip("/")
+    which = SourceFilter([verdict] if verdict else (), part or None, job)
+    with server.store.snapshot() as connection:
+        page = sources_page(connection, which, sort, after, ROWS_SHOWN)
+    query = {"name": name, "verdict": verdict, "job": job, "sort": sort}
+    return render(request, "sources.html", page=page, query=query, after=after)
+
+
+@router.get("/source")
+def source(
+    request: Request, server: Server, name: Text, show: Literal["flagged", "all"] | None = None, after: After = None
+) -> Response:
+    with server.store.snapshot() as connection:
+        found = source_report(connection, name, keys=[])
+        name, show = found["source"], show or ("flagged" if found["flagged"] else "all")
+        sample = evidence_page(connection, name, None, SAMPLE_ROWS)
+        values = {
+            "policy": load_policy(connection),
+            "listing": None if found["kind"] in UNLISTABLE_KINDS else check(connection, name),
+            "page": evidence_page(connection, name, after, ROWS_SHOWN, only_flagged=show == "flagged"),
+        }
+    flagged = [row for row in sample.items if row["outcome"] == Outcome.FLAGGED]
+    return render(
+        request,
+        "source.html",
+        **values,
+        source=found,
+        show=show,
+        after=after,
+        sample=sample,
+        histogram=_histogram(sample.items),
+        labels=Counter(row["label"] or "known image" for row in flagged).most_common(),
+        pages=Counter(row["page"] for row in flagged if row["page"]).most_common(PAGES_SHOWN),
+    )
+
+
+def _histogram(evidence: list[dict[str, Any]]) -> Chart:
+    files = {row["sha256"]: row for row in evidence}.values()
+    counts = Counter((min(int(row["score"] * SCORE_BINS), SCORE_BINS - 1), row["outcome"]) for row in files)
+    return stacked_bars(
+        [
+            (
+                f"{step / SCORE_BINS:.2f} to {(step + 1) / SCORE_BINS:.2f}",
+                {outcome.value: counts[step, outcome] for outcome in (Outcome.FLAGGED, Outcome.CLEAR)},
+            )
+            for step in range(SCORE_BINS)
+        ]
+    )
