@@ -146,6 +146,8 @@ class InputReader:
         for path in (Path(text), Path(folder or "", text)):
             if os.path.isfile(path):  # noqa: PTH113 (it does not raise on a name that is too long)
                 return _file_item(path.absolute())
+            if os.path.isdir(path):  # noqa: PTH112 (a stray "/" in a list must not scan the whole disk)
+                raise BadValue("a folder is scanned only when it is named on the command line")
         raise BadValue("not a URL, a domain or a file that exists")
 
 

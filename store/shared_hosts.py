@@ -11,6 +11,8 @@ import ada_url
 from store.urls import is_host_name
 
 _PATH_RULE = re.compile(r"(?:/(?:[\w.~@-]+\*?|\*))+(?<=\*)", re.A)
+# No platform has longer names, and a source's name must fit in an index entry.
+_TENANT_NAME = "[^/?]{1,255}(?![^/?])"
 
 
 class BadSharedHost(ValueError):
@@ -82,5 +84,5 @@ def _parse_line(line: str) -> SharedHost | None:
             raise BadSharedHost(
                 f"shared host {line.strip()!r}: {rule!r} is neither 'subdomain' nor a path such as /users/*"
             )
-    patterns = tuple(re.compile(re.escape(rule).replace(r"\*", "[^/?]+")) for rule in paths)
+    patterns = tuple(re.compile(re.escape(rule).replace(r"\*", _TENANT_NAME)) for rule in paths)
     return SharedHost(name, "subdomain" in rules, patterns)

@@ -88,3 +88,9 @@ def test_the_public_suffix_cases_pass(data):
     wrong = [host for host, site in cases if NAMER.is_shared(to_ascii(host)) != (site == "null")]
     assert len(cases) > 60
     assert wrong == ["www.ck", "www.www.ck"]  # "www." is folded in, which leaves a top-level domain
+
+
+def test_an_overlong_path_names_no_tenant():
+    namer = SourceNamer(["files.example /*"])
+    assert namer.source_of(parse_url(f"https://files.example/{'a' * 255}/x.jpg")).kind == "tenant"
+    assert namer.source_of(parse_url(f"https://files.example/{'a' * 256}/x.jpg")) == ("files.example", "shared")
