@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from urllib.request import ProxyHandler, build_opener
 
@@ -42,9 +42,9 @@ class Minio:
             return reply.read().decode() or "ok"
 
 
-@pytest.fixture(scope="session")
-def minio(tmp_path_factory):
-    port, folder = free_port(), tmp_path_factory.mktemp("minio")
+@contextmanager
+def running_minio(folder):
+    port = free_port()
     env = os.environ | {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "HOME": str(folder)}
     env |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")
     env["MINIO_PROMETHEUS_AUTH_TYPE"] = "public"
@@ -52,4 +52,10 @@ def minio(tmp_path_factory):
     with running(argv, env=env, stdout=subprocess.DEVNULL):
         server = Minio(port)
         wait_until(lambda: server.page("/minio/health/cluster"))
+        yield server
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with running_minio(tmp_path_factory.mktemp("minio")) as server:
         yield server

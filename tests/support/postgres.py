@@ -44,6 +44,10 @@ class Postgres:
         options = " ".join(f"-c {setting}" for setting in [*fixed, *self._settings])
         self._control("start", "-w", "-l", self._folder / "log", "-o", options)
 
+    @property
+    def pid(self):
+        return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
+
     def stop(self, mode="immediate"):
         self._control("stop", "-m", mode)
 
