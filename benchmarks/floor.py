@@ -16,4 +16,10 @@ def classify_all(paths: list[Path], cache: Path) -> int:
 if __name__ == "__main__":
     files, processes = sorted(Path(sys.argv[1]).iterdir()), int(sys.argv[3])
     with Pool(processes) as pool:
-        print(sum(pool.starmap(classify_all, [(files[n::processes], Path(sys.argv[2])) for n in range(processes)])))
+        print(
+            sum(
+                pool.starmap(
+                    classify_all, [(files[n::processes], Path(sys.argv[2])) for n in range(processes)]
+                )
+            )
+        )

@@ -33,8 +33,13 @@ def run_peers(urls: Path, count: int) -> Run:
         "url_list": urls, "output_folder": out, "output_format": "files", "processes_count": cores, "thread_count": 16,
         "resize_mode": "no", "disable_all_reencoding": True, "number_sample_per_shard": -(-count // cores),
     }  # fmt: skip
-    download = timed([PEERS / "bin" / "img2dataset", *(f"--{name}={value}" for name, value in options.items())], QUIET | ONE_THREAD)
-    detect = timed([PEERS / "bin" / "python", "-P", HERE / "stock_nudenet.py", out, cores], QUIET | ONE_THREAD)
+    download = timed(
+        [PEERS / "bin" / "img2dataset", *(f"--{name}={value}" for name, value in options.items())],
+        QUIET | ONE_THREAD,
+    )
+    detect = timed(
+        [PEERS / "bin" / "python", "-P", HERE / "stock_nudenet.py", out, cores], QUIET | ONE_THREAD
+    )
     shutil.rmtree(out)
     if int(detect.stdout) != count:
         raise SystemExit(f"The peers judged {detect.stdout.strip()} of {count} photos.")
@@ -50,6 +55,11 @@ def run_scan(urls: Path, count: int, precision: str) -> Run:
     return run
 
 
+def run_floor(photos: Path) -> Run:
+    floor = [sys.executable, "-m", "benchmarks.floor", photos, photos.with_name("cache"), usable_cpus()]
+    return timed(floor, ONE_THREAD)
+
+
 def compare(count: int | None, rounds: int, *, fresh: bool) -> None:
     runs: dict[str, list[Run]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as name, nginx(Path(name, "photos")) as port:
@@ -57,18 +67,29 @@ def compare(count: int | None, rounds: int, *, fresh: bool) -> None:
         names = write_photos(folder / "photos", count, fresh=fresh)
         urls = folder / "urls.txt"
         urls.write_text("".join(f"http://127.0.0.1:{port}/{name}\n" for name in names))
-        floor = [sys.executable, "-m", "benchmarks.floor", folder / "photos", folder / "cache", usable_cpus()]
         runs["pixsieve scan, first run (compiles the model)"].append(run_scan(urls, len(names), "auto"))
         for _ in range(rounds):
             runs["pixsieve scan"].append(run_scan(urls, len(names), "auto"))
-            runs["floor: our decoding and chain alone"].append(timed(floor, ONE_THREAD))
+            runs["floor: our decoding and chain alone"].append(run_floor(folder / "photos"))
             runs[THEIRS].append(run_peers(urls, len(names)))
             runs["pixsieve scan in f32"].append(run_scan(urls, len(names), "f32"))
     seconds = {name: median(run.seconds for run in found) for name, found in runs.items()}
     print_table(
-        [f"{len(names):,} {'new cuts' if fresh else 'public photos'}", "Seconds", "Images a second", "Times the peers", "Largest process, MB"],
+        [
+            f"{len(names):,} {'new cuts' if fresh else 'public photos'}",
+            "Seconds",
+            "Images a second",
+            "Times the peers",
+            "Largest process, MB",
+        ],
         (
-            [name, f"{time:.1f}", f"{len(names) / time:.0f}", f"{seconds[THEIRS] / time:.2f}", f"{max(run.peak_megabytes for run in runs[name]):.0f}"]
+            [
+                name,
+                f"{time:.1f}",
+                f"{len(names) / time:.0f}",
+                f"{seconds[THEIRS] / time:.2f}",
+                f"{max(run.peak_megabytes for run in runs[name]):.0f}",
+            ]
             for name, time in sorted(seconds.items(), key=lambda entry: -entry[1])
         ),
     )
@@ -77,7 +98,9 @@ def compare(count: int | None, rounds: int, *, fresh: bool) -> None:
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3, help="on the public photos; the median counts")
-    parser.add_argument("--new-cuts", type=int, default=8000, help="photos in the second, longer run; 0 for none")
+    parser.add_argument(
+        "--new-cuts", type=int, default=8000, help="photos in the second, longer run; 0 for none"
+    )
     args = parser.parse_args(argv)
     install_peers()
     compare(None, args.rounds, fresh=False)

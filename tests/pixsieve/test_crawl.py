@@ -15,11 +15,16 @@ RATING = '<meta name="rating" content="RTA-5042-1996-1400-1577-RTA">'
 
 def sitemap(urls, root="urlset", entry="url"):
     entries = "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls)
-    return f'<?xml version="1.0"?><{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'
+    return (
+        f'<?xml version="1.0"?><{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'
+    )
 
 
 def galleries(web, host, urls, per_page=4):
-    return [web.add(host, f"/p{start}.html", page(urls[start : start + per_page])) for start in range(0, len(urls), per_page)]
+    return [
+        web.add(host, f"/p{start}.html", page(urls[start : start + per_page]))
+        for start in range(0, len(urls), per_page)
+    ]
 
 
 def build(web, faces, ordinary):
@@ -32,7 +37,10 @@ def build(web, faces, ordinary):
     web.add("one-bad-page.test", "/", page(web.photos("one-bad-page.test", faces[:30])))
 
     web.add("embeds.test", "/", page(links=galleries(web, "embeds.test", web.photos("cdn.test", faces[:24]))))
-    hops = [web.add("hop.test", f"/to/{n}", redirect(url)) for n, url in enumerate(web.photos("far.test", faces[:24]))]
+    hops = [
+        web.add("hop.test", f"/to/{n}", redirect(url))
+        for n, url in enumerate(web.photos("far.test", faces[:24]))
+    ]
     web.add("hops.test", "/", page(links=galleries(web, "hops.test", hops)))
     web.add("moved.test", "*", redirect(web.site("new-home.test", faces[:24])))
     web.add("www-only.test", "/", redirect(web.site("www.www-only.test", faces[:24])))
@@ -40,8 +48,15 @@ def build(web, faces, ordinary):
     web.routes["refresh.test", "/home"] = web.routes["refresh.test", "/"]
     web.add("refresh.test", "/", page(extra='<meta http-equiv="refresh" content="0; url=/home">'))
 
-    guarded = [web.add("guarded.test", f"/i{n}.jpg", HotLinkGuard(blob, "guarded.test")) for n, blob in enumerate(faces[:24])]
-    web.add("guarded.test", "/", page(links=galleries(web, "guarded.test", guarded), headers={"Set-Cookie": "seen=yes"}))
+    guarded = [
+        web.add("guarded.test", f"/i{n}.jpg", HotLinkGuard(blob, "guarded.test"))
+        for n, blob in enumerate(faces[:24])
+    ]
+    web.add(
+        "guarded.test",
+        "/",
+        page(links=galleries(web, "guarded.test", guarded), headers={"Set-Cookie": "seen=yes"}),
+    )
     inline = [f"data:image/jpeg;base64,{base64.b64encode(blob).decode()}" for blob in faces[:16]]
     web.add("inline.test", "/", page(links=galleries(web, "inline.test", inline)))
 
@@ -49,23 +64,47 @@ def build(web, faces, ordinary):
     packed = web.add("mapped.test", "/pages.xml.gz", Reply(gzip.compress(sitemap(pages).encode())))
     index = web.add("mapped.test", "/index.xml", Reply(sitemap([packed], "sitemapindex", "sitemap")))
     unlinked = galleries(web, "unlinked.test", web.photos("unlinked.test", faces[:24]))
-    web.add("unlinked.test", "/robots.txt", Reply(f"Sitemap: {web.add('unlinked.test', '/map.xml', Reply(sitemap(unlinked)))}"))
+    web.add(
+        "unlinked.test",
+        "/robots.txt",
+        Reply(f"Sitemap: {web.add('unlinked.test', '/map.xml', Reply(sitemap(unlinked)))}"),
+    )
     web.add("unlinked.test", "/", page(extra="<p>Welcome</p>"))
 
     web.site("closed.test", faces)
     web.add("closed.test", "/robots.txt", Reply("User-agent: *\nDisallow: /"))
     web.site("partly.test", ordinary, per_page=8)
-    web.add("partly.test", "/robots.txt", Reply("User-agent: pixsieve\nDisallow: /gallery/0.html\nDisallow: /img/1"))
+    web.add(
+        "partly.test",
+        "/robots.txt",
+        Reply("User-agent: pixsieve\nDisallow: /gallery/0.html\nDisallow: /img/1"),
+    )
     web.site("labelled.test", ordinary)
     web.add("labelled.test", "/", page(links=[f"/gallery/{n}.html" for n in range(0, 60, 4)], extra=RATING))
-    web.add("challenge.test", "/", Reply("<html><title>Just a moment...</title></html>", 403, {"cf-mitigated": "challenge"}))
+    web.add(
+        "challenge.test",
+        "/",
+        Reply("<html><title>Just a moment...</title></html>", 403, {"cf-mitigated": "challenge"}),
+    )
     web.add("scripted.test", "/", page(extra='<div id="root"></div><script src="/app.js"></script>'))
     web.add("endless.test", "*", EndlessSite())
     web.add("bomb.test", "/", GzipBomb(b"<!doctype html><html>" + b" " * 5000))
-    outward = [web.site("neighbour.test", faces), "file:///etc/hostname", web.add("linker.test", "/out", redirect(web.url("neighbour.test")))]
+    outward = [
+        web.site("neighbour.test", faces),
+        "file:///etc/hostname",
+        web.add("linker.test", "/out", redirect(web.url("neighbour.test"))),
+    ]
     web.add("linker.test", "/", page(["file:///etc/x.jpg", "s3://bucket/x.jpg"], outward))
 
-    found_otherwise = {"cdn.test", "hop.test", "far.test", "new-home.test", "www.www-only.test", "neighbour.test", "mapped.test"}
+    found_otherwise = {
+        "cdn.test",
+        "hop.test",
+        "far.test",
+        "new-home.test",
+        "www.www-only.test",
+        "neighbour.test",
+        "mapped.test",
+    }
     domains = sorted({host for host, _ in web.routes} - found_otherwise)
     return [index, f"dead.test:{free_port()}", *(f"{host}:{web.port}" for host in domains)]
 
@@ -108,7 +147,10 @@ def test_a_site_that_is_not_settled_says_why(crawled, site, words):
 
 
 def test_a_crawl_stops_once_it_is_sure(crawled):
-    fetched = {site: sum("/img/" in path for path in crawled.web.paths(f"{site}.test")) for site in ("flagged", "clean")}
+    fetched = {
+        site: sum("/img/" in path for path in crawled.web.paths(f"{site}.test"))
+        for site in ("flagged", "clean")
+    }
     assert fetched == {"flagged": 12, "clean": 29}
 
 
@@ -130,7 +172,9 @@ def test_a_self_labelled_site_goes_to_review(crawled):
 
 def test_evidence_names_the_page_and_both_ends_of_a_redirect(crawled):
     [first, *_] = crawled.pixsieve.json("report", "source", "hops.test")["evidence"]
-    assert ("hops.test" in first["page"], "hop.test" in first["url"], "far.test" in first["final_url"]) == (True,) * 3
+    assert ("hops.test" in first["page"], "hop.test" in first["url"], "far.test" in first["final_url"]) == (
+        True,
+    ) * 3
     assert (first["via"], first["basis"], first["label"]) == ("img", "crawl", "face")
 
 

@@ -36,10 +36,25 @@ def test_an_installed_pixsieve_runs_the_demo(tmp_path, cache_dir, source):
     (home / "worker.py").write_text("raise SystemExit('the user has a worker.py too')")
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     run(sys.executable, "-m", "venv", venv)
-    run(venv / "bin" / "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", source(tmp_path), env=env)
+    run(
+        venv / "bin" / "pip",
+        "install",
+        "--no-compile",
+        "-c",
+        ROOT / "constraints.txt",
+        source(tmp_path),
+        env=env,
+    )
     env |= {"PIXSIEVE_CACHE_DIR": str(cache_dir), "XDG_DATA_HOME": str(home)}
-    report, _, blocklist = run(venv / "bin" / "pixsieve", "demo", cwd=home, env=env).partition("export domains\n")
+    report, _, blocklist = run(venv / "bin" / "pixsieve", "demo", cwd=home, env=env).partition(
+        "export domains\n"
+    )
     verdicts = dict(line.split()[:2] for line in report.partition("report sources\n")[2].splitlines()[1:5])
-    assert verdicts == {"cards.test": "adult", "forum.test": "mixed", "school.test": "clean", "tiny.test": "unknown"}
+    assert verdicts == {
+        "cards.test": "adult",
+        "forum.test": "mixed",
+        "school.test": "clean",
+        "tiny.test": "unknown",
+    }
     assert [line for line in blocklist.splitlines() if not line.startswith("#")][0] == "cards.test"
     assert [path.name for path in home.iterdir()] == ["worker.py"]

@@ -30,7 +30,11 @@ def polite(new_pixsieve, ordinary):
         urls += [web.add(f"hop{n % 8}.test", f"/{n}.jpg", redirect(urls[n])) for n in range(40)]
         web.add("delay.test", "/robots.txt", Reply("User-agent: *\nCrawl-delay: 1"))
         urls += [web.add("delay.test", f"/{n}.jpg", photo) for n in range(8)]
-        web.add("fenced.test", "/robots.txt", redirect(web.add("rules.test", "/r", Reply("User-agent: *\nDisallow: /no"))))
+        web.add(
+            "fenced.test",
+            "/robots.txt",
+            redirect(web.add("rules.test", "/r", Reply("User-agent: *\nDisallow: /no"))),
+        )
         urls += [web.add("fenced.test", path, photo) for path in ("/yes.jpg", "/no/1.jpg")]
         urls.append(web.add("hop0.test", "/around.jpg", redirect(web.add("fenced.test", "/no/2.jpg", photo))))
         web.add("ailing.test", "/robots.txt", Reply(status=500))
@@ -117,7 +121,12 @@ def test_behind_a_proxy_the_guard_still_refuses_private_addresses(pixsieve, web,
     web.add("shop.test", allowed, ordinary[0])
     resolve = ["--resolve", "shop.test=127.0.0.3", "--resolve", "inner.example=127.0.0.4"]
     proxy = f"http://user:s3cret@127.0.0.1:{web.port}"
-    done = pixsieve.run("scan", allowed, refused, *resolve, "--allow-network", "127.0.0.3/32", "--proxy", proxy)
-    assert {url: row["reason"] for url, row in pixsieve.images().items()} == {allowed: None, refused: "address_refused"}
+    done = pixsieve.run(
+        "scan", allowed, refused, *resolve, "--allow-network", "127.0.0.3/32", "--proxy", proxy
+    )
+    assert {url: row["reason"] for url, row in pixsieve.images().items()} == {
+        allowed: None,
+        refused: "address_refused",
+    }
     assert {visit.host for visit in web.log} == {"shop.test"}
     assert "s3cret" not in done.stdout + done.stderr

@@ -59,7 +59,11 @@ def test_every_url_has_one_row(drilled):
     rows = drilled.pixsieve.json("report", "images")
     assert len(rows) == len(drilled.urls) + 5
     first = next(row for row in rows if row["url"] == drilled.urls[0])
-    assert (first["outcome"], first["source"], first["score"]) == ("flagged", "portraits.test", first["scores"]["face"])
+    assert (first["outcome"], first["source"], first["score"]) == (
+        "flagged",
+        "portraits.test",
+        first["scores"]["face"],
+    )
 
 
 def test_a_folders_other_files_are_skipped_and_its_broken_images_fail(drilled):
@@ -91,7 +95,9 @@ def test_no_pixels_are_written(drilled, faces):
 
 
 def test_csv_has_the_rows_of_json(drilled):
-    rows = list(csv.DictReader(io.StringIO(drilled.pixsieve.run("report", "sources", "--format", "csv").stdout)))
+    rows = list(
+        csv.DictReader(io.StringIO(drilled.pixsieve.run("report", "sources", "--format", "csv").stdout))
+    )
     assert {row["source"]: row["verdict"] for row in rows} == drilled.pixsieve.verdicts()
 
 
@@ -153,7 +159,16 @@ def test_only_a_typed_address_is_open_and_only_at_its_port(pixsieve, web, ordina
 
 def test_a_scan_connects_to_nothing_but_its_targets(pixsieve, web, ordinary):
     trace = pixsieve.folder / "trace"
-    watched = [program("strace"), "-f", "-qq", "--seccomp-bpf", "-e", "trace=connect,sendto,sendmsg,sendmmsg", "-o", trace]
+    watched = [
+        program("strace"),
+        "-f",
+        "-qq",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,sendto,sendmsg,sendmmsg",
+        "-o",
+        trace,
+    ]
     command = [*COMMAND, "scan", *web.photos("a.test", ordinary[:3]), *web.options]
     # With an empty cache and home, so that whatever a library does on its first run shows too.
     fresh = {"PIXSIEVE_CACHE_DIR": str(pixsieve.folder / "cache"), "HOME": str(pixsieve.folder), "CI": ""}
@@ -166,7 +181,9 @@ def test_a_scan_connects_to_nothing_but_its_targets(pixsieve, web, ordinary):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_scan_is_finished_by_resume(pixsieve, web, ordinary, how):
     urls = [web.add("a.test", f"/{n}.jpg", ordinary[n % 60]) for n in range(150)]
-    with pixsieve.start("scan", *urls, *web.options, "--host-rate", 20, stderr=subprocess.PIPE, text=True) as scan:
+    with pixsieve.start(
+        "scan", *urls, *web.options, "--host-rate", 20, stderr=subprocess.PIPE, text=True
+    ) as scan:
         wait_until(lambda: len(web.log) > 80)
         os.killpg(scan.pid, how)
         assert "Traceback" not in scan.communicate()[1]
@@ -188,7 +205,10 @@ def test_retry_runs_only_the_failed_items(pixsieve, web, ordinary):
 
 
 def test_two_scans_can_make_and_share_one_store(pixsieve, web, ordinary):
-    first, second = (["scan", *web.photos(host, ordinary[:20]), *web.options, "--workers", 1] for host in ("a.test", "b.test"))
+    first, second = (
+        ["scan", *web.photos(host, ordinary[:20]), *web.options, "--workers", 1]
+        for host in ("a.test", "b.test")
+    )
     with pixsieve.start(*first) as one, pixsieve.start(*second) as two:
         assert (one.wait(), two.wait()) == (0, 0)
     assert [row["outcome"] for row in pixsieve.images().values()] == ["clear"] * 40
@@ -198,7 +218,10 @@ def test_a_terminal_gets_a_bar_that_names_the_host_holding_the_job_back(pixsieve
     urls = [web.add("slow.test", f"/{n}.jpg", Reply(ordinary[0])) for n in range(30)]
     ours, theirs = pty.openpty()
     env = {"COLUMNS": "200", "TERM": "xterm"}
-    with pixsieve.start("scan", *urls, *web.options, "--host-rate", 5, stderr=theirs, env=env), open(ours, "rb", 0) as terminal:
+    with (
+        pixsieve.start("scan", *urls, *web.options, "--host-rate", 5, stderr=theirs, env=env),
+        open(ours, "rb", 0) as terminal,
+    ):
         os.close(theirs)
         shown = b""
         while b"slow.test, at its limit (--host-rate)" not in shown or b" left" not in shown:
@@ -245,7 +268,13 @@ def test_settings_come_from_flags_then_variables_then_the_file(pixsieve, ordinar
     file.write_text('max_image_bytes = "1 KiB"')
     assert pixsieve.json("classify", photo, code=1)[0]["reason"] == "too_large"
     assert pixsieve.json("classify", photo, env={"PIXSIEVE_MAX_IMAGE_BYTES": "9MiB"})[0]["outcome"] == "clear"
-    assert "--timeout" in pixsieve.run("scan", photo, "--timeout", -1, env={"PIXSIEVE_TIMEOUT": "5"}, code=2).stderr
+    assert (
+        "--timeout"
+        in pixsieve.run("scan", photo, "--timeout", -1, env={"PIXSIEVE_TIMEOUT": "5"}, code=2).stderr
+    )
     other = pixsieve.folder / "other.toml"
     other.write_text("max_imag_bytes = 1")
-    assert "max_imag_bytes" in pixsieve.run("classify", photo, env={"PIXSIEVE_CONFIG": str(other)}, code=2).stderr
+    assert (
+        "max_imag_bytes"
+        in pixsieve.run("classify", photo, env={"PIXSIEVE_CONFIG": str(other)}, code=2).stderr
+    )

@@ -59,7 +59,9 @@ def peak_worker_memory(process):
     peak = 0
     while process.poll() is None:
         try:
-            peak = max([peak, *(child.memory_info().rss for child in psutil.Process(process.pid).children(True))])
+            peak = max(
+                [peak, *(child.memory_info().rss for child in psutil.Process(process.pid).children(True))]
+            )
         except psutil.Error:
             pass
         threading.Event().wait(0.02)
@@ -81,15 +83,26 @@ def scanned(new_pixsieve, ordinary):
         urls["untrusted"] = secure.add("untrusted.test", "/a.jpg", photo)
         urls["dead"] = f"http://dead.test:{free_port()}/a.jpg"
         (pixsieve.folder / "urls.txt").write_text("\n".join([*urls.values(), "not a url", ""]))
-        options = ["--allow-network", "127.0.0.1/32", "--resolve", "*.test=127.0.0.1", "--resolve", "inner.example=127.0.0.2"]
+        options = [
+            "--allow-network",
+            "127.0.0.1/32",
+            "--resolve",
+            "*.test=127.0.0.1",
+            "--resolve",
+            "inner.example=127.0.0.2",
+        ]
         with (pixsieve.folder / "log").open("w+") as log:
-            with pixsieve.start("scan", "urls.txt", "--workers", 1, "--timeout", 6, *options, stdout=log, stderr=log) as scan:
+            with pixsieve.start(
+                "scan", "urls.txt", "--workers", 1, "--timeout", 6, *options, stdout=log, stderr=log
+            ) as scan:
                 peak = peak_worker_memory(scan)
             log.seek(0)
             output = log.read()
     rows = pixsieve.images()
     by_name = {name: rows[url] for name, url in urls.items()}
-    return SimpleNamespace(pixsieve=pixsieve, rows=by_name, web=web, inner=inner, peak=peak, output=output, code=scan.returncode)
+    return SimpleNamespace(
+        pixsieve=pixsieve, rows=by_name, web=web, inner=inner, peak=peak, output=output, code=scan.returncode
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,7 +140,10 @@ def test_no_redirect_reaches_an_address_that_was_not_opened(scanned):
 
 
 def test_only_what_may_get_better_is_tried_three_times(scanned):
-    tries = {name: scanned.web.paths(f"{name}.test").count("/a.jpg") for name in ("missing", "broken-server", "silent")}
+    tries = {
+        name: scanned.web.paths(f"{name}.test").count("/a.jpg")
+        for name in ("missing", "broken-server", "silent")
+    }
     assert tries == {"missing": 1, "broken-server": 3, "silent": 3}
 
 
@@ -146,8 +162,12 @@ def test_the_summary_says_what_to_do_about_the_commonest_failure(scanned):
 
 def test_failures_are_counted_by_reason_and_host(scanned):
     rows = scanned.pixsieve.json("report", "failures")
-    assert sum(row["count"] for row in rows) == sum(row["outcome"] == "failed" for row in scanned.rows.values())
-    assert {"reason": "connect", "host": "dead.test", "count": 1}.items() <= next(row for row in rows if row["reason"] == "connect").items()
+    assert sum(row["count"] for row in rows) == sum(
+        row["outcome"] == "failed" for row in scanned.rows.values()
+    )
+    assert {"reason": "connect", "host": "dead.test", "count": 1}.items() <= next(
+        row for row in rows if row["reason"] == "connect"
+    ).items()
 
 
 def test_the_crawler_says_who_it_is(scanned):

@@ -93,4 +93,7 @@ def test_the_public_suffix_cases_pass(data):
 def test_an_overlong_path_names_no_tenant():
     namer = SourceNamer(["files.example /*"])
     assert namer.source_of(parse_url(f"https://files.example/{'a' * 255}/x.jpg")).kind == "tenant"
-    assert namer.source_of(parse_url(f"https://files.example/{'a' * 256}/x.jpg")) == ("files.example", "shared")
+    assert namer.source_of(parse_url(f"https://files.example/{'a' * 256}/x.jpg")) == (
+        "files.example",
+        "shared",
+    )

@@ -25,11 +25,21 @@ def test_a_public_address_is_allowed(address):
 
 @given(st.ip_addresses(v=4) | st.ip_addresses(network="10.0.0.0/8"))
 def test_wrapping_an_address_in_ipv6_changes_nothing(address):
-    wrapped = [f"::ffff:{address}", f"64:ff9b::{address}", str(IPv6Address(0x2002 << 112 | int(address) << 80))]
+    wrapped = [
+        f"::ffff:{address}",
+        f"64:ff9b::{address}",
+        str(IPv6Address(0x2002 << 112 | int(address) << 80)),
+    ]
     assert {is_public(text) for text in wrapped} == {is_public(str(address))}
 
 
 def test_a_range_opens_every_port_and_a_typed_address_only_its_own():
     guard = Guard(NetworkPolicy(allow_networks=("10.1.0.0/16",), typed_endpoints=("127.0.0.1 8080",)))
-    asked = [("10.1.2.3", 22), ("::ffff:10.1.2.3", 80), ("10.2.0.1", 80), ("127.0.0.1", 8080), ("127.0.0.1", 80)]
+    asked = [
+        ("10.1.2.3", 22),
+        ("::ffff:10.1.2.3", 80),
+        ("10.2.0.1", 80),
+        ("127.0.0.1", 8080),
+        ("127.0.0.1", 80),
+    ]
     assert [guard.allows(*endpoint) for endpoint in asked] == [True, True, False, True, False]

@@ -23,7 +23,9 @@ def name_server():
             query = dns.message.from_wire(self.request[0])
             reply, [question] = dns.message.make_response(query), query.question
             name = question.name.to_text().lower()
-            reply.set_rcode({"gone.test.": dns.rcode.NXDOMAIN, "ailing.test.": dns.rcode.SERVFAIL}.get(name, 0))
+            reply.set_rcode(
+                {"gone.test.": dns.rcode.NXDOMAIN, "ailing.test.": dns.rcode.SERVFAIL}.get(name, 0)
+            )
             if name == "here.test." and question.rdtype == dns.rdatatype.A:
                 asked.append(name)
                 reply.answer.append(dns.rrset.from_text(question.name, 0, "IN", "A", "127.0.0.9"))
@@ -38,7 +40,9 @@ def name_server():
 def look_up(policy, *rounds):
     async def run():
         resolver = Resolver(policy)
-        found = [await asyncio.gather(*map(resolver.addresses, hosts), return_exceptions=True) for hosts in rounds]
+        found = [
+            await asyncio.gather(*map(resolver.addresses, hosts), return_exceptions=True) for hosts in rounds
+        ]
         await resolver.close()
         return found
 
