@@ -1,4 +1,4 @@
-"""`scan` on each kind of image and on many hosts, each beside the floor, and how soon short commands answer."""
+"""`scan` on each kind of image and on many hosts, and how soon short commands answer."""
 
 import argparse
 import shutil
@@ -21,7 +21,7 @@ FRAMES = 12
 
 class Kind(NamedTuple):
     name: str
-    count: int
+    files: int
     suffix: str
     prepare: Callable[[Image.Image], Image.Image] = lambda photo: photo
     options: dict[str, Any] | None = None
@@ -71,7 +71,7 @@ def kinds(folder: Path, scale: float) -> None:
     with nginx(photos) as port:
         for kind in KINDS:
             photos.mkdir()
-            names = write_kind(photos, kind, max(2, round(kind.count * scale)))
+            names = write_kind(photos, kind, max(2, round(kind.files * scale)))
             urls.write_text("".join(f"http://127.0.0.1:{port}/{name}\n" for name in names))
             scan, floor = run_scan(urls, len(names), "auto"), run_floor(photos)
             rates = [f"{len(names) / run.seconds:.0f}" for run in (scan, floor)]
@@ -88,8 +88,8 @@ def hosts(folder: Path, count: int) -> None:
             urls.write_text(
                 "".join(f"http://h{n % number}.test:{port}/{name}\n" for n, name in enumerate(names))
             )
-            rows.append([f"{number:,} host{'s' * (number > 1)}", run_scan(urls, count, "auto").seconds])
-    rows.append(["a folder", Scratch(folder).run("scan", photos).seconds])
+            rows.append((f"{number:,} host{'s' * (number > 1)}", run_scan(urls, count, "auto").seconds))
+    rows.append(("a folder", Scratch(folder).run("scan", photos).seconds))
     print_table(
         [f"{count:,} photos from", "Images a second"],
         ([name, f"{count / seconds:.0f}"] for name, seconds in rows),

@@ -1,4 +1,4 @@
-"""`pixsieve scan` beside img2dataset followed by NudeNet, and beside our floor: whole commands, in one run."""
+"""`pixsieve scan` beside img2dataset followed by NudeNet, and beside our floor, as whole commands."""
 
 import argparse
 import shutil
@@ -30,9 +30,15 @@ def install_peers() -> None:
 def run_peers(urls: Path, count: int) -> Run:
     out, cores = urls.with_name("downloaded"), usable_cpus()
     options = {
-        "url_list": urls, "output_folder": out, "output_format": "files", "processes_count": cores, "thread_count": 16,
-        "resize_mode": "no", "disable_all_reencoding": True, "number_sample_per_shard": -(-count // cores),
-    }  # fmt: skip
+        "url_list": urls,
+        "output_folder": out,
+        "output_format": "files",
+        "processes_count": cores,
+        "thread_count": 16,
+        "resize_mode": "no",
+        "disable_all_reencoding": True,
+        "number_sample_per_shard": -(-count // cores),
+    }
     download = timed(
         [PEERS / "bin" / "img2dataset", *(f"--{name}={value}" for name, value in options.items())],
         QUIET | ONE_THREAD,

@@ -87,8 +87,8 @@ def list_failures(
     return [dict(zip(FAILURE_COLUMNS, row, strict=True)) for row in rows]
 
 
-def commonest_failure(connection: Connection, job_id: int, outcome: Outcome) -> Row[Any] | None:
-    """Its `reason`, `items` and one `detail`."""
+def commonest_failure(connection: Connection, job_id: int, outcome: Outcome) -> Row[Any, int, Any] | None:
+    """Its `reason`, its count and one `detail`."""
     count = func.count().label("items")
     query = select(items.c.reason, count, func.min(items.c.detail).label("detail"))
     query = query.where(items.c.job_id == job_id, items.c.outcome == outcome.value).group_by(items.c.reason)

@@ -45,7 +45,7 @@ def crew_of(connection: Connection, pool: str) -> list[Hand]:
         for process in live_processes(connection, Role.WORKER, pool)
         if not process.draining
     }
-    for process_id, load, alone in connection.execute(select(batches.c["process_id", "load", "alone"])):
+    for process_id, load, alone in connection.execute(select(*batches.c["process_id", "load", "alone"])):
         if process_id in crew:
             crew[process_id].give(load, alone=alone)
     return list(crew.values())

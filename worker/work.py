@@ -77,7 +77,7 @@ def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | No
         return None
     job = get_job(connection, batch.job_id)
     rows = connection.execute(
-        select(items.c["id", "kind", "url", "context", "lane_id", "crawl_id", "attempts", "strikes"])
+        select(*items.c["id", "kind", "url", "context", "lane_id", "crawl_id", "attempts", "strikes"])
         .where(items.c.batch_id == batch_id)
         .order_by(items.c.id)
     ).all()
@@ -129,7 +129,7 @@ def _known(connection: Connection, urls: list[str], chain_id: int) -> dict[str, 
     if not urls:
         return {}
     rows = connection.execute(
-        select(results.c["url", "sha256", "final_url", "etag", "last_modified"])
+        select(*results.c["url", "sha256", "final_url", "etag", "last_modified"])
         .join(pictures, (pictures.c.sha256 == results.c.sha256) & (pictures.c.chain_id == chain_id))
         .where(among(connection, results.c.key, [key_of(url) for url in urls]))
     )

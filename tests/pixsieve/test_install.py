@@ -56,5 +56,5 @@ def test_an_installed_pixsieve_runs_the_demo(tmp_path, cache_dir, source):
         "school.test": "clean",
         "tiny.test": "unknown",
     }
-    assert [line for line in blocklist.splitlines() if not line.startswith("#")][0] == "cards.test"
+    assert next(line for line in blocklist.splitlines() if not line.startswith("#")) == "cards.test"
     assert [path.name for path in home.iterdir()] == ["worker.py"]

@@ -220,7 +220,7 @@ def test_a_terminal_gets_a_bar_that_names_the_host_holding_the_job_back(pixsieve
     env = {"COLUMNS": "200", "TERM": "xterm"}
     with (
         pixsieve.start("scan", *urls, *web.options, "--host-rate", 5, stderr=theirs, env=env),
-        open(ours, "rb", 0) as terminal,
+        os.fdopen(ours, "rb", 0) as terminal,
     ):
         os.close(theirs)
         shown = b""

@@ -58,12 +58,10 @@ def working(photo):
 def peak_worker_memory(process):
     peak = 0
     while process.poll() is None:
-        try:
+        with suppress(psutil.Error):
             peak = max(
                 [peak, *(child.memory_info().rss for child in psutil.Process(process.pid).children(True))]
             )
-        except psutil.Error:
-            pass
         threading.Event().wait(0.02)
     return peak
 

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -16,7 +17,7 @@ OPTIONS = ["--allow-network", "127.0.0.0/8", "--resolve", "*.test=127.0.0.1"]
 class Visit:
     host: str
     path: str
-    headers: dict
+    headers: Message
     client_port: int
     started: float
     ended: float = float("inf")
@@ -71,7 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         web, host = self.server.web, self.headers["Host"].rpartition(":")[0]
-        self.visit = Visit(host, self.path, dict(self.headers), self.client_address[1], time.monotonic())
+        self.visit = Visit(host, self.path, self.headers, self.client_address[1], time.monotonic())
         web.log.append(self.visit)
         routes = web.routes
         (routes.get((host, self.path)) or routes.get((host, "*")) or Reply(status=404))(self)

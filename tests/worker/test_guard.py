@@ -10,7 +10,8 @@ from store.job_options import NetworkPolicy
 from worker.web.guard import Guard, is_public
 
 INTERNAL = """0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.1.1 172.16.0.1 192.0.0.8 192.168.1.1 198.18.0.1
-224.0.0.1 240.0.0.1 255.255.255.255 :: ::1 ::10.0.0.1 fc00::1 fe80::1%eth0 fec0::1 ff02::1 2001::1 64:ff9b:1::1"""
+224.0.0.1 240.0.0.1 255.255.255.255 :: ::1 ::10.0.0.1 fc00::1 fe80::1%eth0 fec0::1 ff02::1
+2001::1 64:ff9b:1::1"""
 
 
 @pytest.mark.parametrize("address", INTERNAL.split())
