@@ -3,6 +3,7 @@
 import gzip
 import ssl
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 
 import psutil
