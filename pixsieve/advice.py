@@ -35,7 +35,7 @@ CURES: dict[str, str] = {
 _OTHERWISE = "`pixsieve report failures --job {job}` lists them by host."
 
 
-def advice_on(connection: Connection, job_id: int) -> list[str]:
+def advice_on_failures(connection: Connection, job_id: int) -> list[str]:
     lines = []
     for outcome in (Outcome.FAILED, Outcome.SKIPPED):
         worst = commonest_failure(connection, job_id, outcome)
@@ -44,6 +44,11 @@ def advice_on(connection: Connection, job_id: int) -> list[str]:
             lines.append(
                 f"Most often {outcome}: {worst.reason} ({worst[1]}), such as: {worst.detail}. {cure}"
             )
+    return lines
+
+
+def advice_on(connection: Connection, job_id: int) -> list[str]:
+    lines = advice_on_failures(connection, job_id)
     of_job = sources_query(connection, SourceFilter(job=job_id))
     counted = of_job.with_only_columns(sources.c.verdict, func.count()).group_by(sources.c.verdict)
     counts = {row.verdict: row[1] for row in connection.execute(counted)}

@@ -44,8 +44,9 @@ def create_app(service: Service) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         max_body_size=MAX_BODY_BYTES,
-        exception_handlers=dict.fromkeys(EXPLAINED, refuse),
     )
+    for kind in EXPLAINED:
+        app.add_exception_handler(kind, refuse)
     app.state.service = service
     list_bytes = service.settings.max_upload_bytes + FORM_BYTES
     image_bytes = service.settings.max_image_bytes + FORM_BYTES

@@ -80,12 +80,16 @@ class Gate:
         elif request.scope["path"].startswith(f"{FEEDS}/") and "token" in request.query_params:
             caller = caller_by_token(self._store, request.query_params["token"])
             if caller and caller.scope is not Scope.FEED:
-                raise Forbidden("Only a feed token may stand in a URL: `pixsieve token create NAME --scope feed`.")
+                raise Forbidden(
+                    "Only a feed token may stand in a URL: `pixsieve token create NAME --scope feed`."
+                )
         elif is_page(request) and SESSION_COOKIE in request.cookies:
             caller = caller_by_session(self._store, request.cookies[SESSION_COOKIE])
             request.state.by_cookie = True
         else:
-            raise Unauthorized("Send a token, as `Authorization: Bearer TOKEN`. `pixsieve token create` makes one.")
+            raise Unauthorized(
+                "Send a token, as `Authorization: Bearer TOKEN`. `pixsieve token create` makes one."
+            )
         if caller is None:
             raise Unauthorized("This token is unknown, or has been revoked.")
         return caller

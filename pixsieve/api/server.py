@@ -34,7 +34,9 @@ log = logging.getLogger(__name__)
 _TOKEN = re.compile(rf"{PREFIX}\w+")
 
 
-def serve(settings: Settings, host: str, port: int, workers: int | None = None, *, show_token: bool = False) -> None:
+def serve(
+    settings: Settings, host: str, port: int, workers: int | None = None, *, show_token: bool = False
+) -> None:
     """Until Ctrl-C or SIGTERM. With `show_token`, the first token is printed even if stderr is no terminal."""
     # A bad setting is the operator's to mend, so it must not wait for a caller to meet it.
     job_options(settings), listed_buckets(settings)
@@ -78,7 +80,9 @@ def _show_the_way_in(store: Store, show_token: bool) -> None:
     with store.read() as connection:
         tokens = list_tokens(connection)
     if not tokens and show_token:
-        say(f"Sign in with this admin token. It is shown only now:\n\n    {create_token(store, 'admin', Scope.ADMIN)}\n")
+        say(
+            f"Sign in with this admin token. It is shown only now:\n\n    {create_token(store, 'admin', Scope.ADMIN)}\n"
+        )
     elif not any(token["scope"] == Scope.ADMIN and not token["revoked"] for token in tokens):
         say("To get in, make a token: pixsieve token create admin --scope admin")
 

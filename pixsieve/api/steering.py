@@ -1,5 +1,6 @@
 """Pausing, resuming, cancelling and retrying a job from afar."""
 
+from collections.abc import Callable
 from enum import StrEnum
 
 from scheduler.control import cancel_job, pause_job, resume_job, retry_job
@@ -16,7 +17,12 @@ class Action(StrEnum):
     RETRY = "retry"
 
 
-_DO = {Action.PAUSE: pause_job, Action.RESUME: resume_job, Action.CANCEL: cancel_job, Action.RETRY: retry_job}
+_DO: dict[Action, Callable[[Store, int], object]] = {
+    Action.PAUSE: pause_job,
+    Action.RESUME: resume_job,
+    Action.CANCEL: cancel_job,
+    Action.RETRY: retry_job,
+}
 
 
 def steer(store: Store, job_id: int, action: Action) -> None:
@@ -24,5 +30,7 @@ def steer(store: Store, job_id: int, action: Action) -> None:
         job = get_job(connection, job_id)
     # Its files and networks are those of the machine that it was typed on.
     if job.pool != CLUSTER_POOL and action in (Action.RESUME, Action.RETRY):
-        raise Conflict(f"Job {job_id} is a `scan`. Run `pixsieve jobs {action} {job_id}` where it was started.")
+        raise Conflict(
+            f"Job {job_id} is a `scan`. Run `pixsieve jobs {action} {job_id}` where it was started."
+        )
     _DO[action](store, job_id)

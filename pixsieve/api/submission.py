@@ -51,6 +51,11 @@ class Choices(BaseModel):
     priority: int = Field(0, ge=-1000, le=1000)
 
 
+class Politeness(NamedTuple):
+    host_rate: float
+    host_connections: int
+
+
 class Submitted(NamedTuple):
     job: dict[str, Any]
     is_new: bool
@@ -117,14 +122,18 @@ class Submission:
             self._problems.append(f"{problem.where}: {problem.text}")
 
 
+def usual_politeness(settings: Settings) -> Politeness:
+    rate = DEFAULT_HOST_RATE if settings.host_rate is None else settings.host_rate
+    return Politeness(rate, settings.host_connections or DEFAULT_HOST_CONNECTIONS)
+
+
 def _options_for(settings: Settings, caller: Caller, choices: Choices) -> JobOptions:
     rate, connections = choices.host_rate, choices.host_connections
     if rate and rate < LOWEST_HOST_RATE:
         raise BadValue(f"host_rate must be at least {LOWEST_HOST_RATE}, or 0 for no limit.")
-    usual_rate = DEFAULT_HOST_RATE if settings.host_rate is None else settings.host_rate
+    usual_rate, usual_connections = usual_politeness(settings)
     if rate is not None and usual_rate and not 0 < rate <= usual_rate:
         require(caller, Scope.ADMIN, f"More than {usual_rate:g} requests a second")
-    usual_connections = settings.host_connections or DEFAULT_HOST_CONNECTIONS
     if connections and connections > usual_connections:
         require(caller, Scope.ADMIN, f"More than {usual_connections} connections to a host")
     if choices.ignore_robots:
@@ -158,6 +167,8 @@ def _digest_within(stream: BinaryIO, limit: int) -> str:
             if (size := size + len(chunk)) > limit:
                 raise TooLarge(f"The list inflates to more than {limit} bytes (max_upload_bytes).")
     stream.seek(0)
-    digest = hashlib.file_digest(stream, "sha256")  # type: ignore[arg-type]
+    digest = hashlib.sha256()
+    while chunk := stream.read(MIB):
+        digest.update(chunk)
     stream.seek(0)
     return digest.hexdigest()

@@ -16,6 +16,7 @@ from pixsieve.cli import (
     prune,
     report,
     scan,
+    serve,
     skin,
     train,
 )
@@ -24,6 +25,7 @@ Command = Callable[..., None]
 
 COMMANDS: list[Command] = [
     scan.scan,
+    serve.serve,
     cluster.submit,
     cluster.scheduler,
     cluster.worker,
@@ -71,5 +73,9 @@ GROUPS: dict[str, tuple[str, dict[str, Command]]] = {
     "policy": (
         "Show or change what flags an image and what lists a site.",
         {"show": policy.show, "set": policy.set_},
+    ),
+    "token": (
+        "Say who may use the API, the feeds and the dashboard.",
+        {"create": serve.create, "list": serve.list_, "revoke": serve.revoke},
     ),
 }

@@ -3,10 +3,14 @@
 import hashlib
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from pixsieve.cli.output import Format, print_rows
+from pixsieve.cli.serve import DEFAULT_PORT, LOOPBACK, Port
 from pixsieve.runners import local
+from pixsieve.runners.cpus import usable_cpus
 
 if TYPE_CHECKING:
     from pixsieve.settings import Settings
@@ -18,41 +22,59 @@ only because their SHA-256 hashes are on the store's list of known images (`pixs
 """
 
 
-def demo() -> None:
+def demo(
+    serve: Annotated[
+        bool, Option("--serve", help="Then serve the dashboard on the result, until Ctrl-C.")
+    ] = False,
+    port: Port = DEFAULT_PORT,
+) -> None:
     """Scan a few made-up sites on this machine, and print the report and the blocklist."""
     local.prepare()
+    from pixsieve.demo.sites import make_sites, serving
     from pixsieve.settings import Settings, load_settings
 
-    with tempfile.TemporaryDirectory(prefix="pixsieve-demo-") as folder:
+    sites, cards = make_sites()
+    print(_INTRODUCTION)
+    print_rows(({"site": host, "shows": site.about} for host, site in sites.items()), Format.TABLE)
+    with tempfile.TemporaryDirectory(prefix="pixsieve-demo-") as folder, serving(sites) as sites_port:
         # None of the user's settings but the cache: their store, proxy or broker must play no part.
         scratch = f"sqlite:///{Path(folder, 'demo.db')}"
-        _run(Settings.model_construct(database_url=scratch, cache_dir=load_settings().cache_dir))
+        settings = Settings.model_construct(
+            database_url=scratch,
+            cache_dir=load_settings().cache_dir,
+            allow_network=("127.0.0.1/32",),
+            resolve=("*.test=127.0.0.1",),
+        )
+        urls = {host: f"http://{host}:{sites_port}/" for host in sites}
+        _scan(settings, urls, cards)
+        if serve:
+            from pixsieve.api import server
+
+            print(f"\n$ pixsieve serve\nFor a new job, try {urls['cards.test']}", flush=True)
+            server.serve(settings.replacing(log_level="warning"), LOOPBACK, port, _workers(), show_token=True)
 
 
-def _run(settings: "Settings") -> None:
+def _workers() -> int:
+    return min(2, usable_cpus())
+
+
+def _scan(settings: "Settings", urls: dict[str, str], cards: list[bytes]) -> None:
     from pixsieve.cli.job_options import JobFlags
     from pixsieve.cli.scan import run_here
-    from pixsieve.demo.sites import make_sites, serving
     from pixsieve.policies import ready_store
-    from pixsieve.runners.cpus import usable_cpus
     from reports.blocklist import list_text
     from reports.overrides import Action, set_overrides
     from reports.sources import SourceFilter, list_sources
     from reports.targets import parse_target
 
-    sites, cards = make_sites()
-    print(_INTRODUCTION)
-    print_rows(({"site": host, "shows": site.about} for host, site in sites.items()), Format.TABLE)
     store = ready_store(settings)
     known = [parse_target(hashlib.sha256(card).hexdigest()) for card in cards]
     set_overrides(store, Action.BLOCK, known, author="demo", note="a drawn test card")
 
-    print(f"\n$ pixsieve scan {' '.join(sites)}", flush=True)
-    with serving(sites) as port:
-        flags = JobFlags(allow_network=["127.0.0.1/32"], resolve=["*.test=127.0.0.1"])
-        started = flags.start([f"http://{host}:{port}/" for host in sites], settings, local.new_pool())
-        assert started is not None
-        run_here(settings, store, started.job_id, started.fill, min(2, usable_cpus()), Format.TABLE)
+    print(f"\n$ pixsieve scan {' '.join(urls)}", flush=True)
+    started = JobFlags().start(list(urls.values()), settings, local.new_pool())
+    assert started is not None
+    run_here(settings, store, started.job_id, started.fill, _workers(), Format.TABLE)
 
     print("\n$ pixsieve report sources")
     with store.read() as connection:

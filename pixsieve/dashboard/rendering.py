@@ -14,12 +14,13 @@ from markupsafe import Markup
 
 from pixsieve.api.gate import SESSION_COOKIE, SIGN_IN
 from pixsieve.api.scopes import Scope
-from pixsieve.cli.output import printable
 from pixsieve.dashboard import wording
 from pixsieve.dashboard.forgery import form_token
 
 # Both stand in every page, so the sign-in page needs no open route for them.
-_STYLE, _SCRIPT = (files(__package__).joinpath(name).read_text("utf-8") for name in ("style.css", "script.js"))
+_STYLE, _SCRIPT = (
+    files(__package__).joinpath(name).read_text("utf-8") for name in ("style.css", "script.js")
+)
 
 
 def _hash_source(text: str) -> str:
@@ -33,9 +34,8 @@ CONTENT_SECURITY_POLICY = (
 
 
 def _visible(value: object) -> object:
-    """Spell out the characters that would hide or reorder the text around them."""
     if isinstance(value, str) and not isinstance(value, Markup):
-        return "\n".join(map(printable, value.replace("\r\n", "\n").split("\n")))
+        return wording.visible(value)
     return "" if value is None else value
 
 
@@ -60,7 +60,7 @@ _templates.filters.update(wording.FILTERS)
 def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
     caller = getattr(request.state, "caller", None)
     shared = {
-        "caller": caller,
+        "who": caller,
         "can": {scope.value: caller is not None and caller.scope.includes(scope) for scope in Scope},
         "csrf": form_token(request.cookies.get(SESSION_COOKIE, "")),
         "path": request.scope["path"],

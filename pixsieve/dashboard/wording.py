@@ -1,11 +1,18 @@
-"""Numbers and times as the pages write them."""
+"""Numbers, times and messages as the pages write them."""
 
+import re
 import time
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from markupsafe import Markup, escape
+
+from pixsieve.cli.output import printable
+from store.codes import Outcome
+
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
+_COMMAND = re.compile(r"`([^`]+)`")
 
 
 def count(number: float) -> str:
@@ -29,7 +36,27 @@ def ago(moment: str) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + "." * (not text.endswith("."))
+    return text[:1].upper() + text[1:] + "." * (text[-1:] not in ("", "."))
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that would hide or reorder the text around them."""
+    return "\n".join(map(printable, text.replace("\r\n", "\n").split("\n")))
+
+
+def prose(text: str) -> Markup:
+    """A message, with the commands that it quotes set as code."""
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(visible(text)))))
+
+
+def position(share: float) -> str:
+    """Along a chart."""
+    return f"{share:.2%}"
+
+
+def label(evidence: dict[str, Any]) -> str:
+    """What flagged an image."""
+    return evidence["label"] or ("known image" if evidence["outcome"] == Outcome.FLAGGED else "")
 
 
 FILTERS: dict[str, Callable[[Any], str]] = {
@@ -38,4 +65,7 @@ FILTERS: dict[str, Callable[[Any], str]] = {
     "duration": duration,
     "ago": ago,
     "sentence": sentence,
+    "prose": prose,
+    "position": position,
+    "label": label,
 }

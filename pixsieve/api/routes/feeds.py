@@ -11,7 +11,9 @@ from pixsieve.api.scopes import Scope
 from reports.list_formats import ListFormat
 from store.errors import NotFound
 
-_IN_URL = APIKeyQuery(name="token", auto_error=False, scheme_name="feed_token", description="Feed scope only.")
+_IN_URL = APIKeyQuery(
+    name="token", auto_error=False, scheme_name="feed_token", description="Feed scope only."
+)
 
 router = APIRouter(tags=["feeds"], dependencies=[needs(Scope.FEED), Depends(_IN_URL)])
 

@@ -26,7 +26,9 @@ class NewOverride(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     action: Action
-    targets: list[Text] = Field(min_length=1, max_length=MAX_TARGETS, description="Domains, URLs or SHA-256s.")
+    targets: list[Text] = Field(
+        min_length=1, max_length=MAX_TARGETS, description="Domains, URLs or SHA-256s."
+    )
     note: Text = ""
     expires: Text | None = Field(None, description="A date, or a span from now such as `30d`.")
     force: bool = Field(False, description="Accept a shared host, or a whole top-level domain.")
@@ -71,7 +73,11 @@ def check_name(name: Text, server: Server) -> Any:
 
 @router.get("/overrides", dependencies=READ, response_model=Paged[Override])
 def get_overrides(
-    server: Server, action: Action | None = None, name: Part = None, after: After = None, limit: Limit = PAGE_ROWS
+    server: Server,
+    action: Action | None = None,
+    name: Part = None,
+    after: After = None,
+    limit: Limit = PAGE_ROWS,
 ) -> Any:
     with server.store.read() as connection:
         rows = list_overrides(connection, action=action, name=name, after=after, limit=limit + 1)

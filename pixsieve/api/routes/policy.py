@@ -74,7 +74,9 @@ def get_policy(server: Server) -> Any:
         return policy_summary(load_policy(connection))
 
 
-@router.patch("/policy", dependencies=ADMIN, response_model=ChangedPolicy, responses={409: {"model": Unconfirmed}})
+@router.patch(
+    "/policy", dependencies=ADMIN, response_model=ChangedPolicy, responses={409: {"model": Unconfirmed}}
+)
 def set_policy(change: PolicyChange, server: Server) -> Any:
     """Verdicts follow from the stored scores. If any would change, it takes `confirm`."""
     with server.store.read() as connection:

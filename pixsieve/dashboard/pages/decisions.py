@@ -17,6 +17,8 @@ from store.errors import BadValue
 
 QUEUE_SHOWN = 20
 ROWS_SHOWN = 50
+WINDOWS_TRIED = 3
+"""How far one request reads past a long run of sources that are already decided."""
 _QUEUES = {"doubtful": SourceFilter(review=True), "adult": SourceFilter([Verdict.ADULT])}
 
 router = APIRouter()
@@ -30,8 +32,10 @@ def review(
 ) -> Response:
     with server.store.snapshot() as connection:
         start = after
-        while True:  # past a long run of sources that are already decided
-            page = sources_page(connection, _QUEUES[queue], SourceOrder.WORST, start, QUEUE_SHOWN, undecided=True)
+        for _ in range(WINDOWS_TRIED):
+            page = sources_page(
+                connection, _QUEUES[queue], SourceOrder.WORST, start, QUEUE_SHOWN, undecided=True
+            )
             if page.items or not (start := page.next):
                 break
         rules = verdict_rules(connection)
@@ -62,7 +66,9 @@ def decide(
     if action == "remove":
         api.remove_override(target, server, caller, note)
     else:
-        new = api.NewOverride(action=Action(action), targets=[target], note=note, expires=expires, force=False)
+        new = api.NewOverride(
+            action=Action(action), targets=[target], note=note, expires=expires, force=False
+        )
         api.set_override(new, server, caller)
     return go_to(back)
 

@@ -34,11 +34,17 @@ def make_feed_token(request: Request, server: Server, name: Annotated[Text, Form
 
 
 def _page(
-    request: Request, server: Service, status: int = HTTPStatus.OK, error: str | None = None, token: str | None = None
+    request: Request,
+    server: Service,
+    status: int = HTTPStatus.OK,
+    error: str | None = None,
+    token: str | None = None,
 ) -> Response:
     with server.store.read() as connection:
         held = why_held(connection)
     base = (server.settings.public_url or str(request.base_url)).rstrip("/") + FEEDS
     nothing = Rules(Verdicts(), Overrides())
-    parts = {name: list(format.draft(nothing).parts)[1:] for name, format in FORMATS.items()}
-    return render(request, "subscribe.html", status, base=base, parts=parts, token=token, error=error, held=held)
+    formats = {name: list(format.draft(nothing).parts)[1:] for name, format in FORMATS.items()}
+    return render(
+        request, "subscribe.html", status, base=base, formats=formats, token=token, error=error, held=held
+    )

@@ -1,5 +1,6 @@
 """The list of jobs, the form for a new one, and a job's progress."""
 
+from http import HTTPStatus
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -12,7 +13,7 @@ from pixsieve.api.context import READ, SUBMIT, AfterId, JobId, Server, Service, 
 from pixsieve.api.errors import explain
 from pixsieve.api.routes.jobs import NewJob, get_jobs
 from pixsieve.api.steering import Action, steer
-from pixsieve.api.submission import Choices, Submission, Submitted
+from pixsieve.api.submission import Choices, Submission, Submitted, usual_politeness
 from pixsieve.api.tokens import Caller
 from pixsieve.dashboard.rendering import go_to, render
 from reports.jobs import job_status
@@ -39,7 +40,7 @@ def jobs(request: Request, server: Server, after: AfterId = None) -> Response:
 
 @router.get("/jobs/new", dependencies=SUBMIT)
 def new_job(request: Request, server: Server) -> Response:
-    return render(request, "new_job.html", typed={}, error=None, settings=server.settings)
+    return _form_page(request, server, {})
 
 
 async def _form(request: Request) -> FormData:
@@ -47,14 +48,15 @@ async def _form(request: Request) -> FormData:
 
 
 @uploads.post("/jobs/new", dependencies=SUBMIT)
-def submit(request: Request, server: Server, caller: Who, form: Annotated[FormData, Depends(_form)]) -> Response:
+def submit(
+    request: Request, server: Server, caller: Who, form: Annotated[FormData, Depends(_form)]
+) -> Response:
     """The form is read here, so that a mistake can bring it back as it was typed."""
     typed = {name: value for name, value in form.items() if isinstance(value, str) and value.strip()}
     try:
         job = _submit(server, caller, typed, form.get("file")).job
     except (UserError, RequestValidationError) as error:
-        status, message = explain(error)
-        return render(request, "new_job.html", status, typed=typed, error=message, settings=server.settings)
+        return _form_page(request, server, typed, *explain(error))
     if job["problems"]:  # they are not stored, so this is the one chance to show them
         return render(request, "left_out.html", job=job)
     return go_to(f"/jobs/{job['id']}")
@@ -71,7 +73,9 @@ def job(request: Request, job_id: JobId, server: Server) -> Response:
             job=status,
             is_scan=get_job(connection, job_id).pool != CLUSTER_POOL,
             advice=advice_on_failures(connection, job_id) if advise else [],
-            sources=sources_page(connection, SourceFilter(job=job_id), SourceOrder.WORST, None, SOURCES_SHOWN),
+            sources=sources_page(
+                connection, SourceFilter(job=job_id), SourceOrder.WORST, None, SOURCES_SHOWN
+            ),
         )
 
 
@@ -79,6 +83,25 @@ def job(request: Request, job_id: JobId, server: Server) -> Response:
 def steer_job(job_id: JobId, action: Action, server: Server) -> Response:
     steer(server.store, job_id, action)
     return go_to(f"/jobs/{job_id}")
+
+
+def _form_page(
+    request: Request,
+    server: Service,
+    typed: dict[str, str],
+    status: int = HTTPStatus.OK,
+    error: str | None = None,
+) -> Response:
+    settings = server.settings
+    return render(
+        request,
+        "new_job.html",
+        status,
+        typed=typed,
+        error=error,
+        settings=settings,
+        usual=usual_politeness(settings),
+    )
 
 
 def _submit(server: Service, caller: Caller, typed: dict[str, str], file: object) -> Submitted:

@@ -29,7 +29,11 @@ def sign_in(
 ) -> Response:
     caller = caller_by_token(server.store, token.strip())
     if caller is None or not caller.scope.includes(Scope.READ):
-        error = "A feed token cannot open the dashboard." if caller else "This token is unknown, or has been revoked."
+        error = (
+            "A feed token cannot open the dashboard."
+            if caller
+            else "This token is unknown, or has been revoked."
+        )
         return render(request, "sign_in.html", HTTPStatus.FORBIDDEN, back=back, error=error)
     return _with_cookie(go_to(back), request, server, open_session(server.store, caller))
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pixsieve.api.context import READ, After, JobFilter, Server, Text
 from pixsieve.dashboard.charts import Chart, stacked_bars
 from pixsieve.dashboard.rendering import render
+from pixsieve.dashboard.wording import label
 from reports.check import check
 from reports.orders import SourceOrder
 from reports.pages import UNLISTABLE_KINDS, evidence_page, sources_page
@@ -45,7 +46,11 @@ def sources(
 
 @router.get("/source")
 def source(
-    request: Request, server: Server, name: Text, show: Literal["flagged", "all"] | None = None, after: After = None
+    request: Request,
+    server: Server,
+    name: Text,
+    show: Literal["flagged", "all"] | None = None,
+    after: After = None,
 ) -> Response:
     with server.store.snapshot() as connection:
         found = source_report(connection, name, keys=[])
@@ -66,7 +71,7 @@ def source(
         after=after,
         sample=sample,
         histogram=_histogram(sample.items),
-        labels=Counter(row["label"] or "known image" for row in flagged).most_common(),
+        labels=Counter(map(label, flagged)).most_common(),
         pages=Counter(row["page"] for row in flagged if row["page"]).most_common(PAGES_SHOWN),
     )
 
