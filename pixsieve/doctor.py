@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from classifiers.errors import ClassifierError
 from pixsieve.jobs import job_options
+from pixsieve.own_filter import probe_listed_sites
 from pixsieve.policies import check_chain, default_policy
 from pixsieve.runners.cluster_broker import broker_name, broker_url, check_broker
 from pixsieve.runners.cluster_service import require_schema
@@ -118,6 +119,19 @@ def _model(settings: Settings) -> Finding:
     return Finding(Status.OK, f"The chain {chain.name}, version {chain.version}; {usable_cpus()} CPUs.")
 
 
+def _filter(settings: Settings) -> Finding:
+    store = usable_store(settings)
+    if store is None or not (probe := probe_listed_sites(settings, store)).listed:
+        return Finding(Status.SKIPPED, "No site is listed yet.")
+    detail = f"Listed sites out of the crawler's reach: {probe.hidden} of {probe.listed} tried."
+    if 2 * probe.hidden <= probe.listed:
+        return Finding(Status.OK, detail)
+    if not probe.others_work:
+        return Finding(Status.WARNING, f"{detail} Clean sites are too.", "Check the resolver and any proxy.")
+    cure = "Name an unfiltered resolver with --dns-server, and exempt the crawler in any proxy."
+    return Finding(Status.WARNING, f"{detail} It seems to be behind your own filter.", cure)
+
+
 def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
     from worker.buckets import list_page, read_object
 
@@ -141,4 +155,5 @@ CHECKS: dict[str, Check] = {
     "broker": _broker,
     "services": _services,
     "model": _model,
+    "filter": _filter,
 }

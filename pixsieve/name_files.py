@@ -57,7 +57,7 @@ def count_requests(name: str) -> tuple[Counter[str], int]:
             except BadUrl:
                 bad_lines += 1
     if bad_lines and not requests:
-        raise UserError(f"{name} is not a Squid or dnsmasq log, nor a list of hosts.")
+        raise UserError(f"{name} is not a Squid, dnsmasq or Unbound log, nor a list of hosts.")
     return requests, bad_lines
 
 

@@ -20,7 +20,7 @@ from reports.live import LiveList
 from reports.rules import Rules
 from store.database import open_store
 from store.errors import UserError
-from store.urls import BadUrl, parse_url
+from store.urls import MAX_HOST_LENGTH, BadUrl, parse_url
 
 REFRESH_SECONDS = 5
 READ_BYTES = 1 << 16
@@ -60,7 +60,7 @@ def _is_blocked(rules: Rules, words: list[str]) -> bool:
     if "://" in uri and rules.has_urls_on(host):
         with suppress(BadUrl):
             return rules.for_url(parse_url(_unescaped(uri), max_bytes=MAX_LINE_BYTES)).blocked
-    return rules.for_host(host).blocked
+    return rules.for_host(host[-MAX_HOST_LENGTH - 1 :]).blocked
 
 
 def _unescaped(text: str) -> str:

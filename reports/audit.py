@@ -31,6 +31,11 @@ def last_event_id(connection: Connection) -> int:
     return connection.scalar(select(func.max(audit.c.id))) or 0
 
 
+def last_policy_change(connection: Connection) -> float:
+    query = select(audit.c.at).where(audit.c.kind == "policy").order_by(audit.c.id.desc())
+    return connection.scalar(query.limit(1)) or 0.0
+
+
 def audit_trail(
     connection: Connection, *, name: str | None = None, before: int | None = None, limit: int | None = None
 ) -> Iterator[dict[str, Any]]:

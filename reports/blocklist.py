@@ -6,8 +6,17 @@ from functools import partial
 
 from sqlalchemy import Connection, func, select
 
-from reports.audit import Event, last_event_id, record
-from reports.brake import FREE_REMOVALS, HOW_TO_CONFIRM, Part, Record, Tally, load_record, save_record
+from reports.audit import Event, last_event_id, last_policy_change, record
+from reports.brake import (
+    FREE_REMOVALS,
+    HOW_TO_CONFIRM,
+    Part,
+    Record,
+    Tally,
+    load_record,
+    revisions,
+    save_record,
+)
 from reports.formats import FORMATS, ListText, render
 from reports.listing import (
     Overrides,
@@ -95,11 +104,13 @@ def published_list(
         steps.append((old, _next_overrides(connection, old, verdicts)))
         overrides = Overrides(**steps[-1][1].content or {})
         found = _blocklist(connection, verdicts, overrides, approved_only, with_seen)
+    serial = found.serial
     for old, new in steps:
         if new.content is not old.content or new.held != old.held or new.excuses:
+            serial += 1  # the revision that is about to be saved
             with suppress(StoreError):  # a helper may have leave only to read
                 store.write(partial(save_record, old=old, new=new))
-    return replace(found, held=next((new.held for _, new in steps if new.held), None))
+    return replace(found, serial=serial, held=next((new.held for _, new in steps if new.held), None))
 
 
 def confirm_list(store: Store, author: str) -> None:
@@ -187,11 +198,12 @@ def _unexcused(old: Record, names: set[str]) -> set[str]:
 
 
 def _were_cleared(connection: Connection, names: set[str]) -> bool:
-    """Whether these are a few sites that a recheck found clean, as against ones that expired or vanished."""
+    """Whether these are a few sites that a recheck found clean, not ones that a policy or time took off."""
     if len(names) > FREE_REMOVALS:
         return False
     clean = among(connection, sources.c.name, names) & (sources.c.verdict == Verdict.CLEAN.value)
-    return connection.scalar(select(func.count()).where(clean)) == len(names)
+    rechecked = sources.c.evidence_at > last_policy_change(connection)
+    return connection.scalar(select(func.count()).where(clean, rechecked)) == len(names)
 
 
 def _blocklist(
@@ -200,5 +212,5 @@ def _blocklist(
     approved_only = approved_only_by_default(connection) if asked is None else asked
     seen = unlisted_hosts(connection, approved_only) if with_seen else ()
     last_verdict = connection.scalar(select(func.max(sources.c.since))) or 1
-    serial = int(last_verdict) + last_event_id(connection)
+    serial = int(last_verdict) + last_event_id(connection) + revisions(connection)
     return Blocklist(Rules(verdicts, overrides, seen), approved_only, serial)

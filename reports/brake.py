@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from reports.policy import DAY_SECONDS
 from store.bulk import among, insert_rows
@@ -85,6 +85,11 @@ def excuse(connection: Connection, part: Part, names: Collection[str]) -> None:
 def why_held(connection: Connection) -> str | None:
     """What the last export, feed or helper found waiting, and how to confirm it."""
     return next(filter(None, connection.scalars(select(published.c.held).order_by(published.c.part))), None)
+
+
+def revisions(connection: Connection) -> int:
+    """Rises with every publication."""
+    return int(connection.scalar(select(func.sum(published.c.revision))) or 0)
 
 
 def load_record(connection: Connection, part: Part) -> Record:

@@ -12,7 +12,7 @@ from secrets import token_hex
 
 from sqlalchemy import select
 
-from reports.blocklist import Blocklist, current_list, needs_seen, published_list
+from reports.blocklist import Blocklist, needs_seen, published_list
 from reports.brake import Tally
 from reports.formats import ListText, render
 from reports.formats.draft import MAIN
@@ -36,15 +36,11 @@ def export_files(
     approved_only: bool | None = None,
     confirmed_by: str | None = None,
 ) -> tuple[Blocklist, ListText]:
-    """Raises Conflict, and leaves the files alone, if the change needs confirming."""
+    """Raises Conflict if a change waits for confirmation. The files then hold what feeds and helpers have."""
     old, with_seen = read_files(format, path), needs_seen(format)
     found = published_list(store, approved_only=approved_only, with_seen=with_seen, confirmed_by=confirmed_by)
-    if held := found.held:
-        found = replace(current_list(store, approved_only=approved_only, with_seen=with_seen), held=held)
     new = found.text(format)
     if not _same(old, new.parts):
-        if held and old:
-            raise Conflict(f"{path} was left as it is. {held}")
         if old and confirmed_by is None and not _is_ours(store, path, _digest(old, approved_only)):
             _brake_foreign_file(format, path, old, new.parts)
         if (serial := _serial(old)) >= found.serial:
@@ -55,6 +51,8 @@ def export_files(
                 replace_file(target, new.parts[part].encode())
     row = key_of(str(path.resolve())), _digest(new.parts, approved_only)
     store.write(lambda connection: insert_rows(connection, exports, "key digest", [row], replacing("digest")))
+    if found.held:
+        raise Conflict(f"{path} is not up to date. {found.held}")
     return found, new
 
 

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from sqlalchemy import update
 
 from reports.audit import Event, record
-from reports.brake import Part, excuse
 from reports.flags import reflag
 from reports.judging import Change, catch_up, catch_up_within
 from reports.policy import Policy, find_policy, lock_policy, save_policy
@@ -35,7 +34,6 @@ def change_policy(store: Store, new: Policy, *, confirmed: bool, author: str = "
         changes = catch_up_within(connection)
         if changes and not confirmed:
             raise NeedsConfirmation(changes)
-        excuse(connection, Part.VERDICTS, [change.source for change in changes])
         if old != new:
             note = f"{_difference(old, new)}; {len(changes)} verdicts changed"
             record(connection, [Event("set", "policy", new.chain.name, note)], author)

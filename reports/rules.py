@@ -60,6 +60,7 @@ class Rules:
             for href in urls:
                 self._add_url(self._images, href, Decision(True, "image", sha256))
         self._hosts_with_urls = {place.partition("/")[0] for place in self._hrefs}
+        self._longest_scope = max(map(len, [*self._ordered_scopes, *self._tenants]), default=0)
 
     def for_host(self, host: str) -> Decision:
         for rules, by in [(self._ordered, "override"), (self._judged, "verdict")]:
@@ -131,7 +132,8 @@ class Rules:
 
     def _for_place(self, place: str, *, around: bool = False) -> Decision:
         """With `around`, as if the place had no rule of its own."""
-        scopes = list(scopes_around(place))[around:]
+        # Cut short, or a URL of thousands of slashes would take the helper seconds.
+        scopes = list(scopes_around(place[: self._longest_scope + 1]))[around:]
         for scope in scopes:
             if scope in self._ordered_scopes:
                 return self._ordered_scopes[scope]

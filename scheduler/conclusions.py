@@ -65,7 +65,7 @@ def settle_rechecks(connection: Connection, job_id: int) -> str | None:
         crawl.recheck == Recheck.FAILED or (crawl.recheck == Recheck.CLEANED and pages[crawl.front_page] > 1)
         for crawl in rechecks
     )
-    filtered = doubtful > 1 and 2 * doubtful > len(rechecks)
+    filtered = 2 * doubtful > len(rechecks)
     for crawl in rechecks:
         if crawl.state == CrawlState.HELD and filtered:
             _reject(connection, crawl, "most rechecks failed or showed one same page")
@@ -134,6 +134,7 @@ def _reject(connection: Connection, crawl: Row[Any], why: str) -> None:
 
 
 def _set_source(connection: Connection, crawl: Row[Any], **values: Any) -> None:
+    values["crawl_tried_at"] = now(connection)
     connection.execute(
         update(sources).where(sources.c.name == crawl.source).values(changes=sources.c.changes + 1, **values)
     )

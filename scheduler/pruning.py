@@ -1,19 +1,21 @@
 """Deleting old jobs, and the rows that no verdict needs any more."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, delete, func, select
+from sqlalchemy import Column, ColumnElement, Connection, delete, exists, func, select
 
 from reports.judging import catch_up
 from reports.policy import DAY_SECONDS, lock_policy, verdict_rules
+from reports.trends import note_verdicts
 from scheduler.control import delete_job
 from store.bulk import among
 from store.codes import JobState, Verdict
 from store.database import Store, now
 from store.errors import Conflict, NotFound
-from store.schema import crawls, items, jobs, pictures, results, sightings, sources
+from store.schema import crawls, items, jobs, pictures, results, sightings, source_names, sources
 
 CHUNK_ROWS = 5000
 
@@ -45,13 +47,17 @@ def prune_store(store: Store, before: float) -> dict[str, int]:
         ~select(sightings.c.source).where(sightings.c.source == sources.c.name).exists(),
         sources.c.name.not_in(select(crawls.c.source)),
     ]
-    return {
+    counts = {
         "jobs": deleted,
         "sightings": _delete(store, sightings.c.sha256, sightings.c.seen_at < expired),
         "results": _delete(store, results.c.key, results.c.seen_at < expired),
         "scores": _delete(store, pictures.c.sha256, *unused),
         "sources": _delete(store, sources.c.name, *forgotten),
     }
+    if gone := counts["sources"]:
+        store.write(lambda connection: note_verdicts(connection, Counter({Verdict.UNKNOWN.value: -gone})))
+        _delete(store, source_names.c.name, ~exists().where(sources.c.name == source_names.c.name))
+    return counts
 
 
 def _delete(store: Store, key: Column[Any], *conditions: ColumnElement[bool]) -> int:

@@ -18,7 +18,7 @@ from store.urls import BadUrl, Url, parse_url
 CHUNK_SOURCES = 500
 FLAGGED_URLS_PER_SOURCE = 200
 
-_ON_THE_WEB = sources.c.kind.in_([SourceKind.host.value, SourceKind.tenant.value])
+ON_THE_WEB = sources.c.kind.in_([SourceKind.host.value, SourceKind.tenant.value])
 
 
 def is_mixed() -> ColumnElement[bool]:
@@ -28,14 +28,16 @@ def is_mixed() -> ColumnElement[bool]:
 def is_stale(connection: Connection) -> ColumnElement[bool]:
     """Its verdict rests on old evidence, or has expired. A source that never had any is left alone."""
     old = now(connection) - verdict_rules(connection).recheck_days * DAY_SECONDS
-    decided = (sources.c.verdict != Verdict.UNKNOWN.value) & (sources.c.evidence_at < old)
+    # Other sites' hot-links keep the newest evidence fresh, while the site's own sample ages.
+    aged = (sources.c.evidence_at < old) | (sources.c.crawled_at < old)
+    decided = (sources.c.verdict != Verdict.UNKNOWN.value) & aged
     return decided | (sources.c.reason.startswith("stale") & (sources.c.last_seen < old))
 
 
 def recheck_items(store: Store, which: ColumnElement[bool]) -> Iterator[NewItem]:
     """A crawl of each site, and its flagged URLs that no crawl would come across."""
     catch_up(store, everything=True)
-    query = select(sources).where(which, _ON_THE_WEB).order_by(sources.c.name).limit(CHUNK_SOURCES)
+    query = select(sources).where(which, ON_THE_WEB).order_by(sources.c.name).limit(CHUNK_SOURCES)
     after = ""
     while True:
         with store.read() as connection:
@@ -68,7 +70,7 @@ def _start_of(source: Row[Any], sighting: Row[Any] | None) -> Url:
     if source.start_url:
         return parse_url(source.start_url)
     host, _, tenant = source.name.partition("/")
-    origin = f"https://{host}"
+    origin = f"https://[{host}]" if ":" in host else f"https://{host}"
     if sighting is not None:
         shown = sighting.page and sighting.basis != Basis.SERVED
         origin = parse_url(sighting.page if shown else sighting.final_url or sighting.url).origin

@@ -357,6 +357,7 @@ sources = Table(
     Column("expires_at", Double),
     Column("crawl_id", BigInteger),  # the crawl whose sample counts
     Column("crawled_at", Double),
+    Column("crawl_tried_at", Double),  # when the last crawl ended, whether or not its sample counts
     Column("start_url", Text),
     Column("signs", Text, nullable=False, server_default=""),
     Column("problem", Text),  # what stood in the way at the last try

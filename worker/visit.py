@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -39,6 +40,9 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 INLINE_IMAGES_PER_PAGE = 8
+FINGERPRINT_BYTES = 1 << 16
+_STAMPS = re.compile(rb"[0-9a-fA-F-]{8,}+|[0-9]++")
+"""Times and request ids, in which a filter's block page differs from one site to the next."""
 
 log = logging.getLogger(__name__)
 
@@ -153,9 +157,8 @@ class Visitor:
                     inline.append(await self._tools.scorer.score(data, self._work))
             content = content._replace(images=[found for found in content.images if found.url])
         anonymous = body.data.replace(fetched.url.host.encode(), b"") if item.crawl_id is None else b""
-        return Document(
-            fetched.url, content, key_of(anonymous.decode("latin-1")), fetched.sitemaps, inline, cookies
-        )
+        fingerprint = key_of(_STAMPS.sub(b"", anonymous[:FINGERPRINT_BYTES]).decode("latin-1"))
+        return Document(fetched.url, content, fingerprint, fetched.sitemaps, inline, cookies)
 
     def _parse(self, fetched: Fetched, body: Body) -> Page | Sitemap:
         if body.content == "page":

@@ -74,6 +74,7 @@ def squid_helper(approved_only: ApprovedOnly = None) -> None:
 
 def _print(store: "Store", format: str, part: str | None, approved_only: bool | None) -> None:
     from reports.blocklist import current_list, needs_seen
+    from reports.brake import why_held
 
     found = current_list(store, approved_only=approved_only, with_seen=needs_seen(format))
     text = found.text(format)
@@ -84,6 +85,9 @@ def _print(store: "Store", format: str, part: str | None, approved_only: bool | 
     _summarise(found, text)
     if part is None and (others := [name for name in list(text.parts)[1:] if text.parts[name]]):
         say(f"Some entries are in other files: use -o, or --part {' and --part '.join(others)}.")
+    with store.read() as connection:
+        if held := why_held(connection):
+            say(f"Warning: this is newer than the published list. {held}")
 
 
 def _show_diff(store: "Store", format: str | None, output: Path | None, approved_only: bool | None) -> None:
@@ -119,5 +123,3 @@ def _summarise(found: "Blocklist", text: "ListText") -> None:
         say(f"This format cannot express {left_out}.")
     if found.approved_only:
         say("Only what a person has blocked is listed; --all-verdicts lists the verdicts too.")
-    if found.held:
-        say(f"Warning: {found.held}")

@@ -26,6 +26,7 @@ Inputs = Annotated[
     ),
 ]
 Workers = Annotated[int | None, Option(min=1, help="Worker processes; one for each core at first.")]
+DnsServers = Annotated[list[str] | None, Option(metavar="ADDRESS[:PORT]", help="Ask this resolver.")]
 S3Endpoint = Annotated[str | None, Option(metavar="URL", help="For an object store other than AWS.")]
 S3Anonymous = Annotated[bool, Option("--s3-anonymous", help="Read buckets without credentials.")]
 
@@ -38,9 +39,7 @@ class JobFlags:
     resolve: Annotated[
         list[str] | None, Option(metavar="PATTERN=ADDRESS", help="Such as '*.test=127.0.0.1'.")
     ] = None
-    dns_server: Annotated[list[str] | None, Option(metavar="ADDRESS[:PORT]", help="Ask this resolver.")] = (
-        None
-    )
+    dns_server: DnsServers = None
     host_rate: Annotated[
         float | None, Option(help="Requests a second to a host: 10 at first, 0 for no limit.")
     ] = None

@@ -67,7 +67,7 @@ def audit(
 def check(
     name: Annotated[str | None, Argument(metavar="NAME", help="A host, a URL or an image's SHA-256.")] = None,
     log: Annotated[
-        str | None, Option(metavar="FILE", help="Replay a Squid or dnsmasq log, or - for stdin.")
+        str | None, Option(metavar="FILE", help="Replay a Squid, dnsmasq or Unbound log, or - for stdin.")
     ] = None,
     approved_only: ApprovedOnly = None,
     format: FormatOption = Format.TABLE,

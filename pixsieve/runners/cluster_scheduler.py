@@ -7,11 +7,13 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
+from pixsieve.jobs import job_options
 from pixsieve.metrics import render_metrics
 from pixsieve.runners.cluster_broker import Publisher
 from pixsieve.runners.cluster_service import STORE_RETRY_SECONDS, Service
 from pixsieve.settings import Settings
 from scheduler.loop import STEP_SECONDS, Scheduler
+from scheduler.periodic import queue_rechecks
 from store.codes import CLUSTER_POOL
 from store.database import Unavailable
 
@@ -22,8 +24,14 @@ log = logging.getLogger(__name__)
 
 
 def run_scheduler(settings: Settings, listen: str | None) -> None:
+    options, period_seconds = job_options(settings), settings.recheck_hours * 3600
     service = Service(settings)
-    scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(service.broker_url).publish)
+
+    def recheck() -> None:
+        if period_seconds and (job_id := queue_rechecks(service.store, options, period_seconds)):
+            log.info("old verdicts are being rechecked", extra={"job": job_id})
+
+    scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(service.broker_url).publish, recheck)
     service.listen(listen, {"/metrics": lambda: render_metrics(service.store)})
     log.info("the scheduler is up", extra={"store": service.store.name, "id": scheduler.process_id})
     sys.setswitchinterval(SWITCH_SECONDS)

@@ -1,4 +1,4 @@
-"""Squid and dnsmasq (Pi-hole) logs. Only the host that was asked for leaves this module.
+"""Squid, dnsmasq (Pi-hole) and Unbound logs. Only the host that was asked for leaves this module.
 
 Client addresses and user names identify people, and replaying a person's URL can trigger a one-time link.
 """
@@ -17,14 +17,16 @@ _SQUID_COMMON = re.compile(
 )
 _AUTHORITY = re.compile(r"(?:[a-z]++://(?:[^/?#]*@)?|(?=[^/]*:\d++\Z))([^/?#@]++)", re.I)
 _DNSMASQ = re.compile(r"(?:^|\s)(?:dnsmasq(?:-\w++)?|pihole-FTL)(?:\[\d++\])?: ")
-_QUERY = re.compile(r"\squery\[([\w=]++)\]\s++(\S++)\s++from\s")
-_WEB_QUERY_TYPES = frozenset({"A", "AAAA", "HTTPS", "type=65"})
+_QUERY = re.compile(r"\squery\[(?P<type>[\w=]++)\]\s++(?P<name>\S++)\s++from\s")
+_UNBOUND = re.compile(r"(?:^|\s)unbound(?:\[\d++(?::\w++)?\]:?|:) ")
+_UNBOUND_QUERY = re.compile(r" (?:info|query): [0-9a-f.:]++ (?P<name>\S++) (?P<type>\w++) IN\s*+\Z")
+_WEB_QUERY_TYPES = frozenset({"A", "AAAA", "HTTPS", "type=65", "TYPE65"})
 _LOCAL_SUFFIXES = (".arpa", ".local", ".localdomain", ".localhost", ".lan", ".home", ".internal")
 
 
 def is_log_line(text: str) -> bool:
-    found = _SQUID_NATIVE.search(text) or _SQUID_COMMON.match(text) or _DNSMASQ.search(text)
-    return found is not None and not is_comment_or_blank(text)
+    found = _SQUID_NATIVE.search(text) or _SQUID_COMMON.match(text) or _is_from_a_resolver(text)
+    return bool(found) and not is_comment_or_blank(text)
 
 
 def is_local_name(name: str) -> bool:
@@ -40,11 +42,11 @@ def read_log(lines: Iterable[Line]) -> Iterator[Entry | BadLine]:
                 yield BadLine(number, "the request names no host; is this a web server's log?")
             elif host := _requested_host(request["url"], request["client"]):
                 yield Entry(number, host)
-        elif _DNSMASQ.search(text):
+        elif _is_from_a_resolver(text):
             if host := _queried_host(text):
                 yield Entry(number, host)
         elif not is_comment_or_blank(text):
-            yield bad_line(number, text, "not a line of a Squid or dnsmasq log, as others in this file are")
+            yield bad_line(number, text, "not a line of a proxy or DNS log, as others in this file are")
 
 
 def _requested_host(target: str, client: str) -> str | None:
@@ -62,9 +64,13 @@ def _requested_host(target: str, client: str) -> str | None:
     return None if is_local_name(host) else host
 
 
+def _is_from_a_resolver(text: str) -> bool:
+    return bool(_DNSMASQ.search(text) or _UNBOUND.search(text))
+
+
 def _queried_host(text: str) -> str | None:
-    query = _QUERY.search(text)
-    if query is None or query[1] not in _WEB_QUERY_TYPES:
+    query = _QUERY.search(text) or _UNBOUND_QUERY.search(text)
+    if query is None or query["type"] not in _WEB_QUERY_TYPES:
         return None
-    name = query[2].lower().removesuffix(".")
+    name = query["name"].lower().removesuffix(".")
     return name if is_host_name(name) and not is_local_name(name) and name[0] != "_" else None

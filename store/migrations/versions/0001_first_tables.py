@@ -368,6 +368,7 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.Double()),
         sa.Column("crawl_id", sa.BigInteger()),
         sa.Column("crawled_at", sa.Double()),
+        sa.Column("crawl_tried_at", sa.Double()),
         sa.Column("start_url", sa.Text()),
         sa.Column("signs", sa.Text(), server_default="", nullable=False),
         sa.Column("problem", sa.Text()),
