@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from store.job_options import JobOptions
+from store.urls import redact
+from worker.results import JobFailure
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -25,6 +27,7 @@ def _client(endpoint: str | None, anonymous: bool, timeout: float) -> "S3Client"
     import boto3
     from botocore import UNSIGNED
     from botocore.config import Config
+    from botocore.exceptions import BotoCoreError
 
     config = Config(
         signature_version=UNSIGNED if anonymous else None,
@@ -33,4 +36,7 @@ def _client(endpoint: str | None, anonymous: bool, timeout: float) -> "S3Client"
         max_pool_connections=CONNECTIONS,
         retries={"mode": "standard", "total_max_attempts": 2},
     )
-    return boto3.Session().client("s3", endpoint_url=endpoint, config=config)
+    try:
+        return boto3.Session().client("s3", endpoint_url=endpoint, config=config)
+    except (BotoCoreError, ValueError) as error:
+        raise JobFailure(f"The AWS settings cannot be used: {redact(str(error))}") from None

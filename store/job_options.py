@@ -1,5 +1,6 @@
 """What a job was asked to do. The options travel in the job's row, so every worker applies the same ones."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from ipaddress import ip_address, ip_network
@@ -14,6 +15,7 @@ MIB = 1024 * KIB
 DEFAULT_HOST_RATE = 10.0
 """Requests a second."""
 DEFAULT_HOST_CONNECTIONS = 4
+_ENDPOINT = re.compile(r"https?://[\w.:\[\]-]+(?:/[\w./-]*)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class JobOptions:
         ]:
             if value is not None and not (least <= value < 2**31 and isfinite(value)):
                 raise BadValue(f"{option} must be a number from {least} up, not {value}.")
+        if self.s3_endpoint is not None and not _ENDPOINT.fullmatch(self.s3_endpoint):
+            raise BadValue("--s3-endpoint takes a URL such as https://s3.example:9000, with no credentials.")
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, PartialCredentialsError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    NoCredentialsError,
+    PartialCredentialsError,
+    SSOError,
+    TokenRetrievalError,
+)
 
 from store.codes import Reason
 from store.job_options import Limits
@@ -56,11 +63,15 @@ def _translated(name: ObjectName) -> Iterator[None]:
             f"No credentials for {name.origin}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or "
             "AWS_PROFILE, or use --s3-anonymous for a public bucket."
         ) from None
+    except (SSOError, TokenRetrievalError) as error:
+        raise JobFailure(f"No credentials for {name.origin}: {error}") from None
     except ClientError as error:
         code = error.response.get("Error", {}).get("Code", "")
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
         if code in _BAD_CREDENTIALS:
             raise JobFailure(f"The credentials for {name.origin} were refused ({code}).") from None
+        if code == "RequestTimeTooSkewed":
+            raise JobFailure(f"{name.origin} refuses requests while this machine's clock is wrong.") from None
         if code == "NoSuchBucket":
             raise JobFailure(f"There is no bucket {name.origin}.") from None
         if code == "NoSuchKey":

@@ -25,6 +25,8 @@ class Failure(Exception):
         self.reason = str(reason)
         self.detail = detail.encode(errors="replace").decode()
         self.retry = retry
+        self.stamp: str | None = None
+        """Set when an object's content is the cause: worker.work.Work.stamp."""
 
 
 def too_large(content: str, limits: Limits) -> Failure:

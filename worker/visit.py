@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import httpx
 
 from classifiers.errors import ClassifierError
+from classifiers.results import Refusal
 from store.codes import Kind, Reason
 from store.file_names import path_of_name
 from store.job_options import JobOptions, NetworkPolicy
@@ -25,7 +26,7 @@ from worker.files import image_size, read_file
 from worker.gate import Gate
 from worker.memory import Hold, MemoryBudget
 from worker.outcomes import Failure, too_large
-from worker.results import Document, JobFailure, Pictured, Postponed, Result
+from worker.results import Document, JobFailure, Listing, Pictured, Postponed, Result
 from worker.retries import back_off_seconds
 from worker.scoring import Scorer
 from worker.stopwatch import Stopwatch
@@ -82,8 +83,10 @@ class Visitor:
                 return Failure(*item.lane.closure)
             if item.kind is Kind.FILE:
                 return await self._file(item, hold)
-            if item.kind in (Kind.OBJECT, Kind.LISTING):
-                return await self._bucket(item, trip, hold)
+            if item.kind is Kind.LISTING:
+                return await self._listing(item, trip)
+            if item.kind is Kind.OBJECT:
+                return await self._object(item, trip, hold)
             return await self._url(item, trip, hold)
         except (Failure, Postponed, JobFailure) as ending:
             # Its traceback would keep the downloaded bytes alive until the batch is recorded.
@@ -109,22 +112,46 @@ class Visitor:
         hold.complete()
         return await self._tools.scorer.score(data, self._work)
 
-    async def _bucket(self, item: Item, trip: Trip, hold: Hold) -> Result:
-        from worker.buckets import list_page, read_object
+    async def _listing(self, item: Item, trip: Trip) -> Listing:
+        from worker.buckets import list_page
 
-        context, known, options = item.context, item.known, self._work.options
-        if item.kind is Kind.OBJECT and known and known.etag == context.etag:
-            return Pictured(known.sha256, None, etag=known.etag)
-        client = await asyncio.to_thread(self._tools.s3, options)
-        async with self._gates[item.lane.origin].turn():
+        async with self._asking_bucket(item, trip) as client:
+            return await asyncio.to_thread(list_page, client, parse_s3(item.url), item.context.token)
+
+    async def _object(self, item: Item, trip: Trip, hold: Hold) -> Pictured:
+        from worker.buckets import read_object
+
+        work, limits = self._work, self._work.options.limits
+        if item.known and item.known.etag == item.context.etag:
+            return Pictured(item.known.sha256, None, etag=item.known.etag)
+        try:
+            if (skip := work.skips.get(item.url)) and skip.stamp == work.stamp(item):
+                raise Failure(skip.reason, skip.detail)
+            async with self._asking_bucket(item, trip) as client:
+                await hold.take(min(item.context.size or 0, limits.max_image_bytes))
+                with self._timing("fetch"):
+                    data, etag = await asyncio.to_thread(read_object, client, parse_s3(item.url), limits)
+            hold.complete()
+            return (await self._tools.scorer.score(data, work))._replace(etag=etag)
+        except Failure as failure:
+            if failure.reason in set(Refusal):
+                failure.stamp = work.stamp(item)
+            raise
+
+    @asynccontextmanager
+    async def _asking_bucket(self, item: Item, trip: Trip) -> AsyncIterator["S3Client"]:
+        """Counted for the breaker, or a short outage would use up the attempts of every object."""
+        origin, web = item.lane.origin, self.fetcher.client
+        client = await asyncio.to_thread(self._tools.s3, self._work.options)
+        async with self._gates[origin].turn():
             trip.asked = True
-            if item.kind is Kind.LISTING:
-                return await asyncio.to_thread(list_page, client, parse_s3(item.url), context.token)
-            await hold.take(min(context.size or 0, options.limits.max_image_bytes))
-            with self._timing("fetch"):
-                data, etag = await asyncio.to_thread(read_object, client, parse_s3(item.url), options.limits)
-        hold.complete()
-        return (await self._tools.scorer.score(data, self._work))._replace(etag=etag)
+            try:
+                yield client
+            except Failure as failure:
+                if failure.retry:
+                    web.count_failure(origin, failure)
+                raise
+            web.news[origin].answered, web.news[origin].failures = True, 0
 
     async def _url(self, item: Item, trip: Trip, hold: Hold) -> Result:
         with self._timing("fetch"):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from reports.policy import ChainChoice, VerdictRules, chain_by_id, verdict_rules
 from store.bulk import among
-from store.codes import Kind
+from store.codes import Kind, Outcome
 from store.database import now
 from store.items import Context
 from store.job_options import JobOptions
@@ -29,6 +29,14 @@ class Known(NamedTuple):
     final_url: str
     etag: str | None
     last_modified: str | None
+
+
+class Skip(NamedTuple):
+    """Why an object's content was skipped last time."""
+
+    stamp: str
+    reason: str
+    detail: str
 
 
 class Lane(NamedTuple):
@@ -69,6 +77,12 @@ class Work:
     lanes: Mapping[str, Lane]
     cookies: Mapping[int, str | None]
     """By crawl."""
+    skips: Mapping[str, Skip]
+    """By URL."""
+
+    def stamp(self, item: Item) -> str:
+        """While this stays the same, an object that was skipped would be skipped again."""
+        return f"{item.context.etag} {self.chain_id} {self.options.limits.min_side}"
 
 
 def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | None:
@@ -110,6 +124,7 @@ def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | No
         },
         {lane.origin: lane for lane in lane_by_id.values()},
         cookies,
+        _skips(connection, [row.url for row in rows if row.kind == Kind.OBJECT and row.url not in known]),
     )
 
 
@@ -134,3 +149,14 @@ def _known(connection: Connection, urls: list[str], chain_id: int) -> dict[str, 
         .where(among(connection, results.c.key, [key_of(url) for url in urls]))
     )
     return {url: Known(sha256, final or url, etag, modified) for url, sha256, final, etag, modified in rows}
+
+
+def _skips(connection: Connection, urls: list[str]) -> dict[str, Skip]:
+    if not urls:
+        return {}
+    rows = connection.execute(
+        select(results.c["url", "outcome", "etag", "reason", "detail"]).where(
+            among(connection, results.c.key, [key_of(url) for url in urls])
+        )
+    )
+    return {url: Skip(*skip) for url, outcome, *skip in rows if outcome == Outcome.SKIPPED}

@@ -12,6 +12,8 @@ from reports.jobs import job_status
 from store.codes import JobState
 from store.database import Store, Unavailable
 from store.errors import UserError
+from store.jobs import get_job
+from store.s3_urls import SCHEME
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -70,6 +72,7 @@ def summarise(store: Store, job_id: int, format: Format) -> None:
     with store.read() as connection:
         status = job_status(connection, job_id)
         advice = advice_on(connection, job_id)
+        only_buckets = all(text.startswith(SCHEME) for text in get_job(connection, job_id).inputs)
     if format is Format.TABLE:
         counts = ", ".join(f"{status[name]} {name}" for name in ("flagged", "clear", "skipped", "failed"))
         pages = f"; {status['read']} pages or listings read" if status["read"] else ""
@@ -84,7 +87,7 @@ def summarise(store: Store, job_id: int, format: Format) -> None:
         raise UserError(status["message"] or f"Job {job_id} was {status['state']} before it was done.")
     if status["message"]:
         say(status["message"])
-    if not (status["flagged"] or status["clear"] or status["read"]):
+    if not (status["flagged"] or status["clear"] or (status["read"] and not only_buckets)):
         say("Nothing could be judged.")
         raise typer.Exit(1)
 

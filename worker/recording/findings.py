@@ -87,13 +87,16 @@ class Findings:
         self.touch(owner)
         if item.crawl_id is None and owner.kind not in _LOCAL_KINDS.values():
             self._problems.setdefault(owner.name, f"{failure.reason}: {failure.detail}")
-        return self.result(item.url, Ending(outcome, owner.name, is_image, failure.reason, failure.detail))
+        ending = Ending(outcome, owner.name, is_image, failure.reason, failure.detail)
+        return self.result(item.url, ending, stamp=failure.stamp)
 
-    def result(self, url: str, ending: Ending, pictured: Pictured | None = None) -> Ending:
+    def result(
+        self, url: str, ending: Ending, pictured: Pictured | None = None, stamp: str | None = None
+    ) -> Ending:
         work, key = self._work, key_of(url)
-        validators = (
-            (_redirected(url, pictured), pictured.etag, pictured.last_modified) if pictured else (None,) * 3
-        )
+        validators: tuple[str | None, ...] = (None, stamp, None)
+        if pictured:
+            validators = (_redirected(url, pictured), pictured.etag, pictured.last_modified)
         chain_id = work.chain_id if pictured else None
         self._results[key] = (
             key,

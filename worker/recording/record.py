@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select, update
 from reports.policy import hold_policy
 from reports.trends import note_endings
 from store.bulk import insert_rows, update_rows
-from store.codes import JobState, Kind, Outcome, State
+from store.codes import JobState, Kind, Outcome, Reason, State
 from store.database import now
 from store.items import Context, NewItem, add_items, wake_lanes
 from store.jobs import add_counts, get_job, set_job
@@ -83,6 +83,9 @@ class _Recording:
                 self._queue(item, Postponed())
             case Document():
                 self._document(item, result)
+            case Listing([], None) if item.context.token is None:
+                empty = Reason.NOT_FOUND, f"{item.url} holds no objects"
+                self._end(item, Ending(Outcome.FAILED, item.context.source, False, *empty))
             case Listing():
                 self._new += _listed(item, result)
                 self._end(item, Ending(Outcome.READ, item.context.source, is_image=False))
