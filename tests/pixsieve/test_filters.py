@@ -1,0 +1,184 @@
+"""From a crawl to real queries at real filters, by the recipes of docs/filters.md."""
+
+import signal
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.filters import Filters
+from tests.support.programs import wait_until
+from tests.support.verdicts import set_verdicts, store_of
+from tests.support.web import Web, page
+
+WHOLE_DOMAINS = ["Unbound with RPZ", "Unbound with local zones", "dnsmasq"]
+SQUIDS = ["Squid with lists", "Squid with the helper"]
+
+SEEN = ["flagged.test", "www.flagged.test", "img.flagged.test", "bad.blogs.test", "ordered.test"]
+NEVER_SEEN = [
+    "new.flagged.test",
+    "a.b.c.flagged.test",
+    "y.flagged.test",
+    "www.y.flagged.test",
+    "FLAGGED.test",
+]
+EXCEPTED = ["ok.y.flagged.test", "www.ok.y.flagged.test", "health.flagged.test"]
+INNOCENT = ["clean.test", "good.blogs.test", "blogs.test", "files.test", "mixed.test", "notflagged.test"]
+OPEN = [*EXCEPTED, *INNOCENT, "flagged.test.example", "test"]
+
+
+def tenant(web, name, blobs):
+    urls = web.photos("files.test", blobs, f"/{name}/")
+    pages = [web.add("files.test", f"/{name}/p{n}.html", page(urls[n::4])) for n in range(4)]
+    return web.add("files.test", f"/{name}/", page(links=pages))
+
+
+@pytest.fixture(scope="module")
+def crawled(new_pixsieve, faces, ordinary):
+    pixsieve = new_pixsieve()
+    shared = ["--shared-host", "blogs.test subdomain", "--shared-host", "files.test /*"]
+    pixsieve.run("policy", "set", "--flag", "face", *shared)
+    with Web() as web:
+        inputs = [web.site(host, faces[:24]) for host in ("flagged.test", "bad.blogs.test")]
+        inputs += [
+            web.site(host, ordinary) for host in ("clean.test", "good.blogs.test", "health.flagged.test")
+        ]
+        inputs += [tenant(web, "bad", faces[:24]), tenant(web, "badminton", ordinary)]
+        inputs += web.photos("img.flagged.test", ordinary[:1])
+        inputs += web.photos("mixed.test", faces[:4]) + web.photos("mixed.test", ordinary[:4], "/fine/")
+        pixsieve.run("scan", *inputs, *web.options)
+        pixsieve.run("allow", "ok.y.flagged.test", "flagged.test/advice", web.url("mixed.test", "/img/3.jpg"))
+        pixsieve.run("block", "ordered.test", "192.0.2.7", "2001:db8::7")
+        yield SimpleNamespace(pixsieve=pixsieve, web=web)
+
+
+@pytest.fixture
+def filters(crawled):
+    with Filters(crawled.pixsieve) as started:
+        yield started
+
+
+@pytest.mark.parametrize("recipe", WHOLE_DOMAINS)
+def test_a_resolver_blocks_flagged_sites_with_their_subdomains_and_nothing_else(filters, recipe):
+    resolver = filters.resolver(recipe)
+    assert list(filter(resolver.blocks, SEEN + NEVER_SEEN + OPEN)) == SEEN + NEVER_SEEN
+
+
+def test_a_hosts_file_blocks_the_names_that_were_seen(filters):
+    resolver = filters.resolver("dnsmasq with a hosts file")
+    assert list(filter(resolver.blocks, [*SEEN, "new.flagged.test", *OPEN])) == SEEN
+
+
+@pytest.mark.parametrize("recipe", SQUIDS)
+def test_squid_blocks_sites_tenants_and_urls(crawled, filters, recipe):
+    web = crawled.web
+    proxy = filters.squid(filters.follow(recipe), web)
+    blocked, hosts = SEEN + NEVER_SEEN, SEEN + NEVER_SEEN + OPEN
+    assert [host for host in hosts if proxy.blocks(web.url(host))] == blocked
+    assert [host for host in hosts if proxy.blocks(f"{host}:{web.port}", "CONNECT")] == blocked
+    expected = {
+        "files.test/bad/": True,
+        "files.test/bad/new.jpg?size=2": True,
+        "files.test/%62ad/0.jpg": True,
+        "files.test/badminton/0.jpg": False,
+        "mixed.test/img/0.jpg": True,
+        "www.mixed.test/img/1.jpg": True,
+        "mixed.test/img/3.jpg": False,
+        "mixed.test/fine/0.jpg": False,
+        "clean.test/?from=http://mixed.test/img/0.jpg": False,
+        "flagged.test/advice/teens.html": False,
+        "flagged.test/advice-not": True,
+        "192.0.2.7/": True,
+        "192.0.2.70/": False,
+    }
+    assert {
+        place: proxy.blocks(f"http://{place.replace('/', f':{web.port}/', 1)}") for place in expected
+    } == expected
+
+
+def test_nft_accepts_the_addresses(filters):
+    filters.follow("nftables")
+    elements = [
+        line for line in (filters.folder / "blocked.nft").read_text().splitlines() if "element" in line
+    ]
+    assert elements == [
+        "add element inet pixsieve blocked_v4 { 192.0.2.7 }",
+        "add element inet pixsieve blocked_v6 { 2001:db8::7 }",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("format", "lines", "left_out"),
+    [
+        (
+            "adblock",
+            "! Title: pixsieve,||bad.blogs.test^,||flagged.test^,||ordered.test^,"
+            "@@||health.flagged.test^,@@||ok.y.flagged.test^",
+            "2 addresses, 4 URLs, 1 exception",
+        ),
+        (
+            "domains",
+            "bad.blogs.test,www.bad.blogs.test,flagged.test,www.flagged.test,img.flagged.test,"
+            "www.img.flagged.test,ordered.test,www.ordered.test",
+            "2 addresses, 4 URLs, 1 exception",
+        ),
+        (
+            "urls",
+            "https://files.test/bad/,{0}/img/0.jpg,{0}/img/1.jpg,{0}/img/2.jpg",
+            "3 domains, 2 addresses, 3 exceptions",
+        ),
+        ("ut1", "bad.blogs.test,flagged.test,ordered.test,192.0.2.7", "1 address"),
+    ],
+)
+def test_the_other_formats_say_what_they_leave_out(crawled, format, lines, left_out):
+    done = crawled.pixsieve.run("export", format)
+    assert done.stdout.splitlines() == lines.format(crawled.web.url("mixed.test", "")).split(",")
+    assert f"cannot express {left_out}." in done.stderr
+
+
+def test_ut1_is_a_folder_of_four_files(crawled, tmp_path):
+    crawled.pixsieve.run("export", "ut1", "-o", tmp_path)
+    lines = {str(path.relative_to(tmp_path)): path.read_text().split() for path in tmp_path.glob("*/*")}
+    assert lines["adult/urls"] == ["files.test/bad/", *(f"mixed.test/img/{n}.jpg" for n in range(3))]
+    assert lines["allowed/domains"] == ["health.flagged.test", "ok.y.flagged.test"]
+    assert lines["allowed/urls"] == ["flagged.test/advice/"]
+
+
+def test_each_filters_own_log_can_be_replayed(crawled, filters):
+    hosts = ["ordered.test", "clean.test", "www.flagged.test", "www.flagged.test", "health.flagged.test"]
+    proxy, resolvers = filters.squid("", crawled.web), [filters.unbound(""), filters.dnsmasq("")]
+    for host in hosts:
+        assert not any(
+            [proxy.blocks(crawled.web.url(host)), *(resolver.blocks(host) for resolver in resolvers)]
+        )
+    for server, each in [(proxy, 1), *((resolver, 2) for resolver in resolvers)]:
+        log = filters.log_of(server)
+        wait_until(
+            lambda: log.read_text().count("health.flagged.test") >= (4 if "dnsmasq" in log.name else each)
+        )  # noqa: B023
+        rows = crawled.pixsieve.json("check", "--log", log)
+        assert [(row["host"], row["requests"], row["share"], row["rule"]) for row in rows] == [
+            ("www.flagged.test", 2 * each, 0.4, "flagged.test"),
+            ("ordered.test", each, 0.2, "ordered.test"),
+        ]
+
+
+def test_empty_lists_load_and_block_nothing(pixsieve, web):
+    store_of(pixsieve)
+    with Filters(pixsieve) as filters:
+        filters.follow("nftables")
+        assert not any(filters.resolver(recipe).blocks("site.test") for recipe in WHOLE_DOMAINS)
+        assert not filters.squid(filters.follow("Squid with lists"), web).blocks(web.url("site.test"))
+
+
+def test_an_allow_reaches_a_running_unbound_and_a_running_squid(pixsieve, web):
+    set_verdicts(store_of(pixsieve), "adult", ["site.test"])
+    with Filters(pixsieve) as filters:
+        resolver = filters.resolver("Unbound with RPZ")
+        proxy = filters.squid(filters.follow("Squid with the helper").replace("ttl=20", "ttl=1"), web)
+        assert resolver.blocks("site.test") and proxy.blocks(web.url("site.test"))
+        pixsieve.run("allow", "site.test")
+        filters.follow("Unbound with RPZ")
+        resolver.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: not proxy.blocks(web.url("site.test")))
+        wait_until(lambda: filters.log_of(resolver).read_text().count("start of service") == 2)
+        assert not resolver.blocks("site.test")
