@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, bindparam, func, select, update
 
 from reports.evidence import Image, distinct_images, sightings_of
 from reports.policy import VerdictRules, verdict_rules
@@ -25,15 +25,17 @@ PAGES_PER_IMAGE = 8
 SITEMAPS_PER_ROUND = 2
 
 _BETWEEN_ROUNDS = (crawls.c.state == CrawlState.OPEN) & (crawls.c.open_items == 0)
+_JOBS_DUE = select(jobs.c.id).where(
+    jobs.c.pool == bindparam("pool"),
+    jobs.c.state == JobState.RUNNING,
+    select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, _BETWEEN_ROUNDS).exists(),
+)
 
 
 def advance_crawls(store: Store, pool: str) -> bool:
     """Return whether any moved."""
     with store.read() as connection:
-        due = select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, _BETWEEN_ROUNDS).exists()
-        job_ids = connection.scalars(
-            select(jobs.c.id).where(jobs.c.pool == pool, jobs.c.state == JobState.RUNNING, due)
-        ).all()
+        job_ids = connection.scalars(_JOBS_DUE, {"pool": pool}).all()
     for job_id in job_ids:
         store.write(lambda connection: _advance_job(connection, job_id))  # noqa: B023
     return bool(job_ids)

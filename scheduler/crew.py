@@ -13,6 +13,8 @@ PROCESS_ITEMS = 5 * BATCH_ITEMS
 PROCESS_BATCHES = 160
 """Counting those that only wait for a slow host."""
 
+_LOADS = select(batches.c.process_id, batches.c.load, batches.c.alone)
+
 
 @dataclass
 class Hand:
@@ -45,7 +47,7 @@ def crew_of(connection: Connection, pool: str) -> list[Hand]:
         for process in live_processes(connection, Role.WORKER, pool)
         if not process.draining
     }
-    for process_id, load, alone in connection.execute(select(*batches.c["process_id", "load", "alone"])):
+    for process_id, load, alone in connection.execute(_LOADS):
         if process_id in crew:
             crew[process_id].give(load, alone=alone)
     return list(crew.values())

@@ -1,6 +1,6 @@
 """Ending the jobs that have nothing left to do."""
 
-from sqlalchemy import ColumnElement, Connection, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from reports.judging import catch_up
 from scheduler.conclusions import settle_rechecks
@@ -11,23 +11,22 @@ from store.s3_urls import SCHEME, parse_s3
 from store.schema import crawls, jobs, results, sightings, sources
 from store.source_names import SourceKind
 
+_CRAWLING = (
+    select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, crawls.c.state == CrawlState.OPEN).exists()
+)
+_ALL_ENDED = jobs.c.total == sum(jobs.c[outcome] for outcome in Outcome)
+_IS_OVER = (jobs.c.state == JobState.RUNNING) & jobs.c.sealed & _ALL_ENDED & ~_CRAWLING
+_OVER_IN_POOL = select(jobs.c.id).where(jobs.c.pool == bindparam("pool"), _IS_OVER)
+
 
 def finish_jobs(store: Store, pool: str) -> None:
     with store.read() as connection:
-        job_ids = connection.scalars(select(jobs.c.id).where(jobs.c.pool == pool, _is_over())).all()
+        job_ids = connection.scalars(_OVER_IN_POOL, {"pool": pool}).all()
     for job_id in job_ids:
         store.write(lambda connection: _wrap_up(connection, job_id))  # noqa: B023
         # Whoever sees the job done also sees its verdicts.
         catch_up(store, everything=True)
         store.write(lambda connection: _mark_done(connection, job_id))  # noqa: B023
-
-
-def _is_over() -> ColumnElement[bool]:
-    crawling = (
-        select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, crawls.c.state == CrawlState.OPEN).exists()
-    )
-    all_ended = jobs.c.total == sum(jobs.c[outcome] for outcome in Outcome)
-    return (jobs.c.state == JobState.RUNNING) & jobs.c.sealed & all_ended & ~crawling
 
 
 def _wrap_up(connection: Connection, job_id: int) -> None:
@@ -42,7 +41,7 @@ def _mark_done(connection: Connection, job_id: int) -> None:
     get_job(connection, job_id, lock=True)
     connection.execute(
         update(jobs)
-        .where(jobs.c.id == job_id, _is_over())
+        .where(jobs.c.id == job_id, _IS_OVER)
         .values(state=JobState.DONE, finished_at=now(connection))
     )
 

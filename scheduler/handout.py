@@ -1,6 +1,6 @@
 """Handing out leased batches to the worker processes that have room."""
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from scheduler.crew import crew_of
 from scheduler.plan import Assignment, Plan, ready_lanes
@@ -10,6 +10,14 @@ from store.jobs import get_job
 from store.leases import in_state
 from store.schema import items, jobs
 
+_HAS_SUSPECTS = exists().where(items.c.job_id == jobs.c.id, in_state(State.SUSPECT))
+_WANTING = (
+    select(jobs.c.id, jobs.c.priority, _HAS_SUSPECTS.label("suspects"))
+    .where(jobs.c.pool == bindparam("pool"), jobs.c.state == JobState.RUNNING)
+    .where(_HAS_SUSPECTS | ready_lanes(jobs.c.id).exists())
+    .order_by(jobs.c.priority.desc(), jobs.c.served_at, jobs.c.id)
+)
+
 
 def hand_out(store: Store, pool: str) -> list[Assignment]:
     """Jobs go by priority, and take turns among equals. Two schedulers may call this at once."""
@@ -17,13 +25,7 @@ def hand_out(store: Store, pool: str) -> list[Assignment]:
         crew = crew_of(connection, pool)
         if not any(hand.room for hand in crew):
             return []
-        suspects = exists().where(items.c.job_id == jobs.c.id, in_state(State.SUSPECT))
-        ready = ready_lanes(jobs.c.id, now(connection)).exists()
-        wanting = connection.execute(
-            select(jobs.c.id, jobs.c.priority, suspects.label("suspects"))
-            .where(jobs.c.pool == pool, jobs.c.state == JobState.RUNNING, suspects | ready)
-            .order_by(jobs.c.priority.desc(), jobs.c.served_at, jobs.c.id)
-        ).all()
+        wanting = connection.execute(_WANTING, {"pool": pool, "time": now(connection)}).all()
     quarantine = any(job.suspects for job in wanting)
     assignments: list[Assignment] = []
     for position, job in enumerate(wanting):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, bindparam, exists, func, insert, select, update
+from sqlalchemy import Connection, Double, Row, Select, bindparam, exists, func, insert, select, update
 
 from scheduler.crew import BATCH_ITEMS, Hand
 from scheduler.politeness import Usage, allowance_for, host_limits, items_within
@@ -28,24 +28,35 @@ SUSPECT_BATCH_ITEMS = 16
 PROBE_SECONDS = 2
 FILE_READERS = 4
 
-_NEXT_ITEMS = (
-    select(items.c.id, items.c.not_before)
-    .where(items.c.lane_id == bindparam("lane"), in_state(State.WAITING))
-    .order_by(items.c.not_before, items.c.id)
-    .limit(bindparam("count"))
-)
-
 
 class Assignment(NamedTuple):
     batch_id: int
     process_id: str
 
 
-def ready_lanes(job_id: Any, time: float) -> Select[Any]:
+def _waiting_in(lane_id: Any) -> Select[Any, Any]:
+    query = select(items.c.id, items.c.not_before).where(items.c.lane_id == lane_id, in_state(State.WAITING))
+    return query.order_by(items.c.not_before, items.c.id)
+
+
+def ready_lanes(job_id: Any) -> Select[Any]:
+    """It takes the parameter `time`."""
+    time = bindparam("time", type_=Double)
     taken = exists().where(grants.c.host == lanes.c.host, grants.c.share >= 1)
     pause = func.coalesce(hosts.c.not_before, 0) - time
     unpaused = (pause <= 0) | (pause > MAX_WAIT_SECONDS)
     return lanes_with_hosts().where(lanes.c.job_id == job_id, lanes.c.ready_at <= time, unpaused, ~taken)
+
+
+# Not EXISTS, which PostgreSQL may answer by reading the whole table.
+_FIRST_ITEM = _waiting_in(lanes.c.id).with_only_columns(items.c.id).limit(1).scalar_subquery()
+_NEXT_ITEMS = _waiting_in(bindparam("lane")).limit(bindparam("count"))
+_NEXT_LANES = (
+    ready_lanes(bindparam("job"))
+    .add_columns(_FIRST_ITEM.is_not(None).label("has_items"))
+    .order_by(lanes.c.ready_at)
+    .limit(bindparam("count"))
+)
 
 
 class _Waiting(NamedTuple):
@@ -78,8 +89,11 @@ class Plan:
         if not any(hand.room for hand in crew):
             return
         room = max(room, BATCH_ITEMS)
-        query = ready_lanes(self._job.id, self._time).order_by(lanes.c.ready_at).limit(room)
-        turns = self._with_usage(self._connection.execute(query).all())
+        ready = self._connection.execute(
+            _NEXT_LANES, {"job": self._job.id, "time": self._time, "count": room}
+        ).all()
+        self._ready_at |= {lane.id: None for lane in ready if not lane.has_items}
+        turns = self._with_usage([lane for lane in ready if lane.has_items])
         if not turns:
             return
         # Towards the end batches shrink, so that the processes finish together.

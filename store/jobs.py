@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, bindparam, select, update
 
 from store.codes import Outcome
 from store.errors import NotFound
@@ -11,15 +11,15 @@ from store.schema import jobs
 
 JobRow = Row[Any]
 
+# Statements that run many times a second are built once: building one costs more than running it.
+_JOB = select(jobs).where(jobs.c.id == bindparam("id"))
+_LOCKED_JOB = _JOB.with_for_update()
+
 
 def get_job(connection: Connection, job_id: int, *, lock: bool = False) -> JobRow:
     """With `lock`, nobody else changes the job's queue until the transaction ends."""
-    query = select(jobs).where(jobs.c.id == job_id)
-    job = (
-        connection.execute(query.with_for_update() if lock else query).first()
-        if abs(job_id) < 2**63
-        else None
-    )
+    query = _LOCKED_JOB if lock else _JOB
+    job = connection.execute(query, {"id": job_id}).first() if abs(job_id) < 2**63 else None
     if job is None:
         raise NotFound(f"There is no job {job_id}. `pixsieve jobs list` shows them all.")
     return job

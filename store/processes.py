@@ -6,7 +6,7 @@ import socket
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from store.database import now
 from store.schema import batches, processes
@@ -14,6 +14,12 @@ from store.schema import batches, processes
 HEARTBEAT_SECONDS = 2.0
 SILENT_SECONDS = 12.0
 """A process that has been silent for this long gets no new work."""
+
+_LIVE = (
+    select(processes)
+    .where(processes.c.role == bindparam("role"), processes.c.seen_at > bindparam("since"))
+    .order_by(processes.c.started_at, processes.c.id)
+)
 
 
 class Role(StrEnum):
@@ -40,9 +46,5 @@ def retire(connection: Connection, process_id: str) -> None:
 
 
 def live_processes(connection: Connection, role: Role, pool: str | None = None) -> list[Row[Any]]:
-    query = select(processes).where(
-        processes.c.role == role.value, processes.c.seen_at > now(connection) - SILENT_SECONDS
-    )
-    if pool is not None:
-        query = query.where(processes.c.pool == pool)
-    return list(connection.execute(query.order_by(processes.c.started_at, processes.c.id)))
+    live = connection.execute(_LIVE, {"role": role.value, "since": now(connection) - SILENT_SECONDS})
+    return [process for process in live if pool in (None, process.pool)]
