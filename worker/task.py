@@ -53,6 +53,7 @@ def send_batch(app: Celery, connection: Connection, batch_id: int, process_id: s
 def consume(broker_url: str, process_id: str, submit: Callable[[int], Future[None]]) -> None:
     """Run the batches that this process's queue names, for ever. A lost connection is made again."""
     app = make_app(broker_url)
+    app.set_default()  # the pool's threads look tasks up there, and drop unknown ones without a word
     app.conf.task_queues = [Queue(queue_name(process_id), no_declare=True)]
     app.conf.task_default_queue = queue_name(process_id)
 
