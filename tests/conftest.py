@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, settings
 import classifiers  # noqa: F401  (switches telemetry off before any test imports a library)
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("web", "broker", "cli", "cluster", "minio", "photos", "postgres")
+    f"tests.support.{name}"
+    for name in ("web", "broker", "cli", "cluster", "minio", "photos", "postgres", "server")
 ]
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
