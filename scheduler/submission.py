@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import TypeVar
 
@@ -13,7 +15,7 @@ from scheduler.inputs import Problem
 from store.codes import CLUSTER_POOL, JobState
 from store.database import Store, Unavailable, now, serialise
 from store.errors import UserError
-from store.items import NewItem, add_items
+from store.items import ItemRows, NewItem
 from store.job_options import JobOptions
 from store.jobs import add_counts, get_job, set_job
 from store.schema import jobs
@@ -75,9 +77,13 @@ def create_job(store: Store, new: NewJob, bad_lines: int = 0) -> tuple[int, bool
 def fill_job(store: Store, job_id: int, entries: Entries, on_problem: Callable[[Problem], None]) -> None:
     """Add the items and seal the job. If an input breaks off, what was read still runs."""
     cut_off: list[str] = []
-    for chunk, problems in _chunks(entries, on_problem, cut_off):
-        if not _patiently(store, lambda connection: _add(connection, job_id, chunk, problems)):  # noqa: B023
-            return
+    additions = (
+        partial(_add, job_id, ItemRows(job_id, chunk), problems)
+        for chunk, problems in _chunks(entries, on_problem, cut_off)
+    )
+    # SQLite's one lock must be free now and then, or the workers could never record.
+    if not all(map(store.write, additions) if store.is_sqlite else _written_ahead(store, additions)):
+        return
     seal(store, job_id, cut_off[0] if cut_off else None)
     if cut_off:
         raise UserError(cut_off[0])
@@ -100,10 +106,20 @@ def _patiently(store: Store, change: Callable[[Connection], T]) -> T:
             time.sleep(1)
 
 
-def _add(connection: Connection, job_id: int, chunk: list[NewItem], problems: int) -> bool:
+def _written_ahead(store: Store, changes: Iterator[Callable[[Connection], T]]) -> Iterator[T]:
+    """The database works on one change while the next is made."""
+    with ThreadPoolExecutor(1, "submit") as writer:
+        change = next(changes, None)
+        while change:
+            written, following = writer.submit(store.write, change), next(changes, None)
+            yield _patiently(store, change) if written.exception() else written.result()
+            change = following
+
+
+def _add(job_id: int, rows: ItemRows, problems: int, connection: Connection) -> bool:
     if get_job(connection, job_id, lock=True).state == JobState.CANCELLED:
         return False
-    add_items(connection, job_id, chunk)
+    rows.add(connection)
     add_counts(connection, job_id, {"bad_lines": problems})
     return True
 

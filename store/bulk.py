@@ -70,8 +70,22 @@ def _quoted(names: Sequence[str]) -> str:
 
 def _unnest(connection: Connection, table: Table, names: Sequence[str]) -> str:
     types = (table.c[name].type.compile(connection.dialect).partition(" COLLATE")[0] for name in names)
-    return f"unnest({', '.join(f'%b::{name}[]' for name in types)})"
+    return f"unnest({', '.join(f'%t::{name}[]' for name in types)})"
 
 
 def _arrays(rows: Sequence[Row]) -> Row:
-    return tuple(map(list, zip(*rows, strict=True)))
+    return tuple(map(_array, zip(*rows, strict=True)))
+
+
+def _array(values: Sequence[Any]) -> str:
+    """In PostgreSQL's text form. The driver takes several times as long over a list."""
+    sample = next((value for value in values if value is not None), None)
+    if isinstance(sample, str):
+        parts = [
+            "NULL" if v is None else '"' + v.replace("\\", "\\\\").replace('"', '\\"') + '"' for v in values
+        ]
+    elif isinstance(sample, bytes):
+        parts = ["NULL" if v is None else "\\\\x" + v.hex() for v in values]
+    else:
+        parts = [json.dumps(values)[1:-1]]
+    return "{" + ",".join(parts) + "}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from store.bulk import insert_rows
+from store.bulk import Row, insert_rows
 from store.codes import Kind
 from store.jobs import add_counts
 from store.keys import key_of, lane_key
@@ -67,21 +67,38 @@ class NewItem(NamedTuple):
 
 def add_items(connection: Connection, job_id: int, new: Sequence[NewItem]) -> int:
     """Queue those that the job does not have yet, and count them. The caller holds the job's lock."""
-    if not new:
-        return 0
-    lane_ids = wake_lanes(connection, job_id, {(item.origin, item.host) for item in new})
-    rows = [
-        (job_id, key_of(scope + url), lane_ids[origin], kind.value, url, context, crawl_id)
-        for kind, url, origin, _, context, crawl_id, scope in new
-    ]
-    added = insert_rows(connection, items, "job_id key lane_id kind url context crawl_id", rows)
-    add_counts(connection, job_id, {"total": added})
-    return added
+    return ItemRows(job_id, new).add(connection)
 
 
-def wake_lanes(connection: Connection, job_id: int, places: Iterable[tuple[str, str]]) -> dict[str, int]:
-    """Make sure that the scheduler looks at each (origin, host), and give the lane of each origin."""
-    rows = [(lane_key(job_id, origin), job_id, origin, host, 0.0) for origin, host in places]
+class ItemRows:
+    """The part of `add_items` that needs no lock."""
+
+    def __init__(self, job_id: int, new: Sequence[NewItem]) -> None:
+        self._job_id = job_id
+        self._lanes = _lane_rows(job_id, {(item.origin, item.host) for item in new})
+        lane_ids = {origin: lane_id for lane_id, _, origin, _, _ in self._lanes}
+        self._items = [
+            (job_id, key_of(scope + url), lane_ids[origin], str(kind), url, context, crawl_id)
+            for kind, url, origin, _, context, crawl_id, scope in new
+        ]
+
+    def add(self, connection: Connection) -> int:
+        _wake(connection, self._lanes)
+        added = insert_rows(connection, items, "job_id key lane_id kind url context crawl_id", self._items)
+        add_counts(connection, self._job_id, {"total": added})
+        return added
+
+
+def wake_lanes(connection: Connection, job_id: int, places: Iterable[tuple[str, str]]) -> None:
+    """Make sure that the scheduler looks at each (origin, host)."""
+    _wake(connection, _lane_rows(job_id, places))
+
+
+def _lane_rows(job_id: int, places: Iterable[tuple[str, str]]) -> list[Row]:
+    return [(lane_key(job_id, origin), job_id, origin, host, 0.0) for origin, host in places]
+
+
+def _wake(connection: Connection, rows: Sequence[Row]) -> None:
     insert_rows(
         connection,
         lanes,
@@ -89,4 +106,3 @@ def wake_lanes(connection: Connection, job_id: int, places: Iterable[tuple[str, 
         rows,
         on_conflict="ready_at = 0 WHERE lanes.ready_at IS NULL OR lanes.ready_at > 0",
     )
-    return {origin: lane_id for lane_id, _, origin, _, _ in rows}

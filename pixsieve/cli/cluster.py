@@ -15,6 +15,8 @@ from pixsieve.cli.scan import INTERRUPTED
 from store.codes import CLUSTER_POOL
 
 NOT_SHARED = "the workers may not see this path; if they all do, say so with --shared-paths"
+SWITCH_SECONDS = 0.0005
+"""A thread that talks to the database waits this long for the interpreter after each statement."""
 
 Listen = Annotated[
     str | None, Option(metavar="[HOST:]PORT", help="Answer probes here; on loopback if no host is given.")
@@ -47,6 +49,7 @@ def submit(
     if only_id:
         print(job_id, flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.setswitchinterval(SWITCH_SECONDS)
     if_stopped = f"Not all inputs were read. `pixsieve jobs resume {job_id}` reads the rest."
     try:
         started.fill()
@@ -71,6 +74,7 @@ def scheduler(listen: Listen = None) -> None:
     from pixsieve.runners.cluster_scheduler import run_scheduler
     from pixsieve.settings import load_settings
 
+    sys.setswitchinterval(SWITCH_SECONDS)
     run_scheduler(load_settings(), listen)
 
 

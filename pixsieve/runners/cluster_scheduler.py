@@ -1,7 +1,6 @@
 """The `scheduler` service."""
 
 import logging
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -17,9 +16,6 @@ from scheduler.periodic import queue_rechecks
 from store.codes import CLUSTER_POOL
 from store.database import Unavailable
 
-SWITCH_SECONDS = 0.0005
-"""While verdicts are worked out, the hand-out waits this long for the interpreter after each query."""
-
 log = logging.getLogger(__name__)
 
 
@@ -34,7 +30,6 @@ def run_scheduler(settings: Settings, listen: str | None) -> None:
     scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(service.broker_url).publish, recheck)
     service.listen(listen, {"/metrics": lambda: render_metrics(service.store)})
     log.info("the scheduler is up", extra={"store": service.store.name, "id": scheduler.process_id})
-    sys.setswitchinterval(SWITCH_SECONDS)
     threading.Thread(target=_keep_concluding, args=(scheduler,), name="verdicts", daemon=True).start()
     service.run(lambda: time.sleep(0 if scheduler.dispatch() else STEP_SECONDS))
     with suppress(Unavailable):
