@@ -37,7 +37,7 @@ def index_names(store: Store) -> None:
 
 def name_matches(text: str, name: ColumnElement[str] = sources.c.name) -> ColumnElement[bool]:
     if len(text) < SHORTEST_PART:
-        return name.between(text.lower(), text.lower() + chr(0x10FFFF))
+        return (name >= text.lower()) & (name < text.lower() + chr(0x10FFFF))
     return name.icontains(text, autoescape=True)
 
 

@@ -87,7 +87,7 @@ def images_page(connection: Connection, which: ImageFilter, after: str | None, l
 def evidence_page(
     connection: Connection, text: str, after: str | None, limit: int, *, only_flagged: bool = False
 ) -> Page:
-    """The pages come in the order of a hash, so the first is a random sample. Each has its flagged rows first."""
+    """In the order of a hash, so the first page is a random sample. Each has its flagged rows first."""
     source, seen = find_source(connection, text), sightings.c
     counted = seen.crawl_id.is_(None) | (seen.crawl_id == source.crawl_id)
     if only_flagged:
@@ -112,7 +112,7 @@ def _saw_source(table: Table, job_id: int) -> ColumnElement[bool]:
 
 
 def _sources_of_job(connection: Connection, job_id: int) -> list[str]:
-    """All of them, or at least FEW_SOURCES. It skips from name to name, since one may have millions of items."""
+    """All, or at least FEW_SOURCES. It skips from name to name, since one may have millions of items."""
     job_id = get_job(connection, job_id).id
     names: set[str] = set()
     for table in (crawls, items):

@@ -43,7 +43,7 @@ def note_endings(
 
 
 def note_verdicts(connection: Connection, moves: Mapping[str, int]) -> None:
-    """How many sources each verdict has gained or lost. Only adding rows, judges never wait for each other."""
+    """The sources that each verdict has gained or lost. Only adding rows, judges never wait."""
     if rows := [{"verdict": verdict, "number": count} for verdict, count in moves.items() if count]:
         connection.execute(insert(verdict_moves), rows)
 

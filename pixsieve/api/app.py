@@ -12,13 +12,10 @@ from pixsieve.api.errors import EXPLAINED, explain
 from pixsieve.api.gate import API, FEEDS, Gate, is_page
 from pixsieve.api.models import Error
 from pixsieve.api.routes import classify, feeds, jobs, overrides, policy, reports, status
+from pixsieve.api.sizes import SizeLimits, file_limit
 from pixsieve.dashboard import pages
 from pixsieve.dashboard.rendering import CONTENT_SECURITY_POLICY, error_page
-from store.job_options import KIB, MIB
 
-MAX_BODY_BYTES = MIB
-FORM_BYTES = 64 * KIB
-"""Room for what surrounds a file in a form."""
 HEADERS = {
     "Content-Security-Policy": CONTENT_SECURITY_POLICY,
     "X-Content-Type-Options": "nosniff",
@@ -43,21 +40,20 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        max_body_size=MAX_BODY_BYTES,
     )
     for kind in EXPLAINED:
         app.add_exception_handler(kind, refuse)
     app.state.service = service
-    list_bytes = service.settings.max_upload_bytes + FORM_BYTES
-    image_bytes = service.settings.max_image_bytes + FORM_BYTES
-    for subject in (jobs, reports, overrides, policy, status):
+    for subject in (jobs, reports, overrides, policy, classify, status):
         app.include_router(subject.router, prefix=API, responses=_ERRORS)
-    app.include_router(jobs.uploads, prefix=API, responses=_ERRORS, max_body_size=list_bytes)
-    app.include_router(classify.router, prefix=API, responses=_ERRORS, max_body_size=image_bytes)
     app.include_router(feeds.router, prefix=FEEDS, responses=_ERRORS)
     app.include_router(status.unversioned, responses=_ERRORS)
-    app.include_router(pages.uploads, include_in_schema=False, max_body_size=list_bytes)
     app.include_router(pages.router, include_in_schema=False)
+    of_list = file_limit(service.settings.max_upload_bytes, "max_upload_bytes")
+    of_image = file_limit(service.settings.max_image_bytes, "max_image_bytes")
+    app.add_middleware(
+        SizeLimits, {f"{API}/jobs/upload": of_list, "/jobs/new": of_list, f"{API}/classify": of_image}
+    )
     app.add_middleware(Gate, service.store, HEADERS, refuse)
     return app
 

@@ -37,7 +37,7 @@ _TOKEN = re.compile(rf"{PREFIX}\w+")
 def serve(
     settings: Settings, host: str, port: int, workers: int | None = None, *, show_token: bool = False
 ) -> None:
-    """Until Ctrl-C or SIGTERM. With `show_token`, the first token is printed even if stderr is no terminal."""
+    """Until Ctrl-C or SIGTERM. `show_token` prints the first token even if stderr is no terminal."""
     # A bad setting is the operator's to mend, so it must not wait for a caller to meet it.
     job_options(settings), listed_buckets(settings)
     with _listen(host, port) as listener:
@@ -80,9 +80,8 @@ def _show_the_way_in(store: Store, show_token: bool) -> None:
     with store.read() as connection:
         tokens = list_tokens(connection)
     if not tokens and show_token:
-        say(
-            f"Sign in with this admin token. It is shown only now:\n\n    {create_token(store, 'admin', Scope.ADMIN)}\n"
-        )
+        first = create_token(store, "admin", Scope.ADMIN)
+        say(f"Sign in with this admin token. It is shown only now:\n\n    {first}\n")
     elif not any(token["scope"] == Scope.ADMIN and not token["revoked"] for token in tokens):
         say("To get in, make a token: pixsieve token create admin --scope admin")
 

@@ -8,12 +8,8 @@ from functools import cache
 
 import httpx
 import pytest
-import uvicorn
 from selectolax.lexbor import LexborHTMLParser
 
-from pixsieve.api.app import create_app
-from pixsieve.api.context import Service
-from pixsieve.api.feeds import Feeds
 from pixsieve.api.scopes import Scope
 from pixsieve.api.tokens import create_token
 from pixsieve.policies import ready_store
@@ -28,8 +24,13 @@ MARKUP = "\"'><img src=x id=injected>&amp;{{7*7}}"
 class Served:
     def __init__(self, url, store):
         self.url, self.store = url, store
-        self.token = cache(lambda scope: create_token(store, f"{scope} token", Scope(scope)))
         self.client = cache(self.new_client)
+        self._tokens = {}
+
+    def token(self, scope):
+        if scope not in self._tokens:
+            self._tokens[scope] = create_token(self.store, f"{scope} token", Scope(scope))
+        return self._tokens[scope]
 
     def new_client(self, scope=None, path=""):
         headers = {"Authorization": f"Bearer {self.token(scope)}"} if scope else {}
@@ -80,6 +81,12 @@ def form_token_in(reply):
 @contextmanager
 def serving(database_url, **settings):
     """Its jobs are only queued, so nothing that a test submits is fetched."""
+    import uvicorn
+
+    from pixsieve.api.app import create_app
+    from pixsieve.api.context import Service
+    from pixsieve.api.feeds import Feeds
+
     settings = Settings(**settings).replacing(database_url=database_url)
     store = ready_store(settings)
     app = create_app(Service(settings, store, Feeds(store)))
@@ -134,7 +141,7 @@ def lite(pixsieve):
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
 def scanned(request, new_pixsieve, faces, ordinary):
-    """A server for a store with a source of each verdict, and markup wherever it can go. Only read from it."""
+    """A store with a source of each verdict, and markup wherever it can go. Only read from it."""
     on_postgres = request.param == "postgresql"
     pixsieve = new_pixsieve(
         request.getfixturevalue("postgres").new_database() if on_postgres else None
@@ -143,7 +150,7 @@ def scanned(request, new_pixsieve, faces, ordinary):
     folder.mkdir()
     (folder / f"{MARKUP}.jpg").write_bytes(faces[0])
     with Web() as web:
-        odd = web.add("forum.test", "*", faces[40]).replace("*", "'&amp;onmouseover='x")
+        odd = web.add("forum.test", "*", faces[40]).replace("*", "'&amp;lt;onmouseover='x")
         thread = page([*web.photos("forum.test", faces[30:36]), odd], extra=f"<title>{MARKUP}</title>")
         listed = [web.site("faces.test", faces[:24]), web.site("food.test", ordinary[:40])]
         listed += [web.add("forum.test", "/", thread), web.url("gone.test", "/lost.jpg")]

@@ -14,7 +14,6 @@ from pixsieve.api.submission import MAX_INPUTS, Choices, Submission, Submitted
 from reports.jobs import job_status, list_jobs
 
 router = APIRouter(tags=["jobs"])
-uploads = APIRouter(tags=["jobs"])
 
 Key = Annotated[
     str | None,
@@ -45,7 +44,7 @@ def submit_job(new: NewJob, server: Server, caller: Who, response: Response, key
     return _answer(Submission(server, caller, new, key).of_inputs(new.inputs), response)
 
 
-@uploads.post("/jobs/upload", **_CREATES)
+@router.post("/jobs/upload", **_CREATES)
 def submit_list(
     new: Annotated[NewList, Form(media_type="multipart/form-data")],
     server: Server,

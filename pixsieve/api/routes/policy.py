@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from pixsieve.api.context import ADMIN, READ, Server, Text
+from pixsieve.api.context import ADMIN, READ, Server, Text, Who
 from pixsieve.api.models import Error, Reply
 from pixsieve.policies import PolicyRequest, policy_summary, requested_policy, with_verdict_rules
 from reports.judging import Change
@@ -77,14 +77,14 @@ def get_policy(server: Server) -> Any:
 @router.patch(
     "/policy", dependencies=ADMIN, response_model=ChangedPolicy, responses={409: {"model": Unconfirmed}}
 )
-def set_policy(change: PolicyChange, server: Server) -> Any:
+def set_policy(change: PolicyChange, server: Server, caller: Who) -> Any:
     """Verdicts follow from the stored scores. If any would change, it takes `confirm`."""
     with server.store.read() as connection:
         old = load_policy(connection)
     new = requested_policy(old, PolicyRequest(change.preset, change.flags, change.threshold))
     new = with_verdict_rules(new, **change.model_dump(exclude={"preset", "flags", "threshold", "confirm"}))
     try:
-        changes = change_policy(server.store, new, confirmed=change.confirm)
+        changes = change_policy(server.store, new, confirmed=change.confirm, author=caller.name)
     except NeedsConfirmation as error:
         detail = f'{error} Send "confirm": true to go ahead.'
         return JSONResponse({"detail": detail, **_listed(error.changes)}, 409)

@@ -1,4 +1,4 @@
-"""Every page. No form gets past these routers unless it came from one of them."""
+"""Every page. No form gets past this router unless it came from one of them."""
 
 from fastapi import APIRouter, Depends
 
@@ -8,6 +8,3 @@ from pixsieve.dashboard.pages import decisions, feeds, jobs, overview, sign_in, 
 router = APIRouter(dependencies=[Depends(refuse_forgery)])
 for _page in (sign_in, overview, jobs, sources, decisions, feeds):
     router.include_router(_page.router)
-
-uploads = APIRouter(dependencies=[Depends(refuse_forgery)])
-uploads.include_router(jobs.uploads)

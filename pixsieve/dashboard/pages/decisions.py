@@ -8,7 +8,7 @@ from pixsieve.api.context import ADMIN, READ, After, AfterId, Server, Text, Who
 from pixsieve.api.routes import overrides as api
 from pixsieve.dashboard.rendering import go_to, render
 from reports.orders import SourceOrder
-from reports.overrides import Action
+from reports.overrides import Action, expire_overrides
 from reports.pages import sources_page
 from reports.policy import verdict_rules
 from reports.sources import SourceFilter
@@ -30,6 +30,7 @@ Field = Annotated[Text, Form()]
 def review(
     request: Request, server: Server, queue: Literal["doubtful", "adult"] = "doubtful", after: After = None
 ) -> Response:
+    expire_overrides(server.store)
     with server.store.snapshot() as connection:
         start = after
         for _ in range(WINDOWS_TRIED):

@@ -30,7 +30,6 @@ ADVICE_ITEMS = 5000
 """Advice reads all of a job's items, so a larger job gets none."""
 
 router = APIRouter()
-uploads = APIRouter()
 
 
 @router.get("/jobs", dependencies=READ)
@@ -47,7 +46,7 @@ async def _form(request: Request) -> FormData:
     return await request.form()
 
 
-@uploads.post("/jobs/new", dependencies=SUBMIT)
+@router.post("/jobs/new", dependencies=SUBMIT)
 def submit(
     request: Request, server: Server, caller: Who, form: Annotated[FormData, Depends(_form)]
 ) -> Response:

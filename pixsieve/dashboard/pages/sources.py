@@ -11,6 +11,7 @@ from pixsieve.dashboard.rendering import render
 from pixsieve.dashboard.wording import label
 from reports.check import check
 from reports.orders import SourceOrder
+from reports.overrides import expire_overrides
 from reports.pages import UNLISTABLE_KINDS, evidence_page, sources_page
 from reports.policy import load_policy
 from reports.sources import SourceFilter, source_report
@@ -52,6 +53,7 @@ def source(
     show: Literal["flagged", "all"] | None = None,
     after: After = None,
 ) -> Response:
+    expire_overrides(server.store)
     with server.store.snapshot() as connection:
         found = source_report(connection, name, keys=[])
         name, show = found["source"], show or ("flagged" if found["flagged"] else "all")
