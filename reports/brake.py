@@ -98,7 +98,9 @@ def load_record(connection: Connection, part: Part) -> Record:
         return Record(part, None, 0, Tally(0, 0), None, {})
     excuses = connection.execute(select(excused.c.id, excused.c.name).where(excused.c.part == part.value))
     content = json.loads(zlib.decompress(row.content))
-    return Record(part, content, row.revision, Tally(*row.tally), row.held, dict(excuses.tuples().all()))
+    return Record(
+        part, content, row.revision, Tally(*row.tally), row.held, {row.id: row.name for row in excuses}
+    )
 
 
 def save_record(connection: Connection, old: Record, new: Record) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, false, select, true
+from sqlalchemy import ColumnElement, Connection, Row, false, or_, select, true
 
 from reports.flags import override_key
 from reports.listing import read_overrides, read_verdicts, trusted_sources
@@ -55,6 +55,10 @@ def check(connection: Connection, text: str, *, approved_only: bool | None = Non
         return row | _by_override(connection, parse_target(decision.name))
     if everything.blocked:
         return row | {"why": f"only approved entries are listed, and nobody has approved {everything.name}"}
+    if url and (sha256 := _last_image_at(connection, url)):
+        ordered = _by_override(connection, Target(TargetKind.IMAGE, sha256.hex()))
+        if ordered and not ordered["blocked"]:
+            return row | ordered
     if own is None:
         return row | {"why": "it has not been scanned"}
     only_urls = ", so only its flagged URLs are listed" if own.verdict == Verdict.MIXED else ""
@@ -92,18 +96,28 @@ def _decide(
 
 def _images_at(connection: Connection, source: str, url: Url) -> set[bytes]:
     seen, place = sightings.c, place_of(url)
+    # Another spelling of the place ends alike, or holds an escape. That rules most rows out before the join.
+    ending = url.path.rpartition("%")[2][2:]
+    alike = or_(
+        *(href.endswith(ending, autoescape=True) for href in (seen.url, seen.final_url)),
+        *(href.contains("%", autoescape=True) for href in (seen.url, seen.final_url)),
+    )
     flagged = (
         select(seen.sha256, seen.url, seen.final_url)
         .join(pictures, (pictures.c.sha256 == seen.sha256) & (pictures.c.chain_id == seen.chain_id))
-        .where(seen.source == source, pictures.c.flagged)
+        .where(seen.source == source, alike, pictures.c.flagged)
     )
     hashes = {
         sha256
         for sha256, *hrefs in connection.execute(flagged)
         if any(href and place_of(url_of(href)) == place for href in hrefs)
     }
-    last = connection.scalar(select(results.c.sha256).where(results.c.key == key_of(url.href)))
+    last = _last_image_at(connection, url)
     return hashes | {last} if last else hashes
+
+
+def _last_image_at(connection: Connection, url: Url) -> bytes | None:
+    return connection.scalar(select(results.c.sha256).where(results.c.key == key_of(url.href)))
 
 
 def _source(connection: Connection, name: str) -> Row[Any] | None:

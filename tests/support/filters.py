@@ -139,12 +139,17 @@ class Filters(ExitStack):
             cache deny all
             cache_mem 0
             pinger_enable off
+            shutdown_lifetime 0 seconds
             pid_filename none
             max_filedescriptors 1024
             cache_log {self.folder}/squid-{port}.cache
             access_log stdio:{self.folder}/squid-{port}.access
         """
-        self._start(port, "squid", ["-N", "-f", "{}"], f"{settings}\n{lines}\nhttp_access allow all\n")
+        # A name and an orderly end of its own, because of what it keeps in shared memory.
+        args = ["-N", "-n", f"pixsieve{port}", "-f", "{}"]
+        process = self._start(port, "squid", args, f"{settings}\n{lines}\nhttp_access allow all\n")
+        self.callback(process.wait, 60)
+        self.callback(process.terminate)
         return Proxy(port)
 
     def log_of(self, server):
