@@ -17,6 +17,9 @@ STEP_SECONDS = 0.1
 """How long a runner waits after a step that found nothing to do."""
 RECOVERY_SECONDS = 0.5
 JUDGING_SECONDS = 2.0
+JUDGING_SHARE = 0.05
+"""Of the time. Sources that grow side by side would otherwise be judged without a break."""
+MAX_JUDGING_REST_SECONDS = 300.0
 TIDYING_SECONDS = 60.0
 RECHECKING_SECONDS = 600.0
 
@@ -62,7 +65,11 @@ class Scheduler:
         store = self._store
         finish_jobs(store, self._pool)
         if self._is_due("judging", JUDGING_SECONDS):
+            started = time.monotonic()
             catch_up(store)
+            self._due["judging"] += min(
+                (time.monotonic() - started) / JUDGING_SHARE, MAX_JUDGING_REST_SECONDS
+            )
         if self._is_due("tidying", TIDYING_SECONDS):
             store.write(forget_the_past)
             store.write(tidy_trends)

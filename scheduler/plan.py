@@ -3,11 +3,13 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Double, Row, Select, bindparam, exists, func, insert, select, update
 
 from scheduler.crew import BATCH_ITEMS, Hand
+from scheduler.lane_heads import first_waiting, waiting_in
 from scheduler.politeness import Usage, allowance_for, host_limits, items_within
 from store.bulk import among, insert_rows, update_rows
 from store.codes import State
@@ -34,11 +36,6 @@ class Assignment(NamedTuple):
     process_id: str
 
 
-def _waiting_in(lane_id: Any) -> Select[Any, Any]:
-    query = select(items.c.id, items.c.not_before).where(items.c.lane_id == lane_id, in_state(State.WAITING))
-    return query.order_by(items.c.not_before, items.c.id)
-
-
 def ready_lanes(job_id: Any) -> Select[Any]:
     """It takes the parameter `time`."""
     time = bindparam("time", type_=Double)
@@ -49,8 +46,7 @@ def ready_lanes(job_id: Any) -> Select[Any]:
 
 
 # Not EXISTS, which PostgreSQL may answer by reading the whole table.
-_FIRST_ITEM = _waiting_in(lanes.c.id).with_only_columns(items.c.id).limit(1).scalar_subquery()
-_NEXT_ITEMS = _waiting_in(bindparam("lane")).limit(bindparam("count"))
+_FIRST_ITEM = waiting_in(lanes.c.id).with_only_columns(items.c.id).limit(1).scalar_subquery()
 _NEXT_LANES = (
     ready_lanes(bindparam("job"))
     .add_columns(_FIRST_ITEM.is_not(None).label("has_items"))
@@ -82,6 +78,7 @@ class Plan:
         self._time = now(connection)
         self._drafts: list[_Draft] = []
         self._usage: dict[str, Usage] = defaultdict(Usage)
+        self._heads: dict[int, list[Row[Any]]] = {}
         self._waiting: dict[int, _Waiting] = {}
         self._ready_at: dict[int, float | None] = {}
 
@@ -103,6 +100,9 @@ class Plan:
         while turns and room > 0 and (hand := max(crew, key=lambda hand: hand.room)).room:
             draft, again = _Draft(hand), []
             while turns and len(draft.item_ids) < size:
+                if turns[0].id not in self._heads:
+                    ahead = {lane.id for lane in islice(turns, max(1, room // per_host))} - self._heads.keys()
+                    self._heads |= first_waiting(self._connection, ahead, per_host + 1)
                 lane = turns.popleft()
                 if lane.host in draft.hosts or self._take(draft, lane, per_host, size):
                     again.append(lane)
@@ -208,7 +208,7 @@ class Plan:
         return bool(waiting.ids)
 
     def _next_items(self, lane: Row[Any], count: int) -> _Waiting:
-        rows = self._connection.execute(_NEXT_ITEMS, {"lane": lane.id, "count": count + 1}).all()
+        rows = self._heads[lane.id]
         ids = [row.id for row in rows[:count] if row.not_before <= self._time]
         return _Waiting(ids, max(rows[len(ids)].not_before, self._time) if len(rows) > len(ids) else None)
 

@@ -5,9 +5,21 @@ The SQL fragments that callers pass are constants. Values always travel as param
 
 import json
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ARRAY, ColumnElement, Connection, LargeBinary, Table, any_, func, literal, select
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    Dialect,
+    LargeBinary,
+    Table,
+    any_,
+    func,
+    literal,
+    select,
+)
 
 Row = tuple[Any, ...]
 
@@ -29,7 +41,7 @@ def insert_rows(
     if connection.dialect.name == "sqlite":
         values = ", ".join("?" * len(names))
         return connection.exec_driver_sql(f"{head} VALUES ({values}) {tail}", list(rows)).rowcount
-    sql = f"{head} SELECT * FROM {_unnest(connection, table, names)} {tail}"
+    sql = f"{head} SELECT * FROM {_unnest(connection.dialect, table, columns)} {tail}"
     return connection.exec_driver_sql(sql, _arrays(rows)).rowcount
 
 
@@ -49,7 +61,7 @@ def update_rows(connection: Connection, table: Table, columns: str, rows: Sequen
         connection.exec_driver_sql(sql, [(*row[1:], row[0]) for row in rows])
         return
     assignments = ", ".join(f'"{name}" = new."{name}"' for name in changed)
-    source = f"{_unnest(connection, table, names)} AS new({_quoted(names)})"
+    source = f"{_unnest(connection.dialect, table, columns)} AS new({_quoted(names)})"
     sql = f'UPDATE {table.name} SET {assignments} FROM {source} WHERE {table.name}."{key}" = new."{key}"'
     connection.exec_driver_sql(sql, _arrays(rows))
 
@@ -68,8 +80,9 @@ def _quoted(names: Sequence[str]) -> str:
     return ", ".join(f'"{name}"' for name in names)
 
 
-def _unnest(connection: Connection, table: Table, names: Sequence[str]) -> str:
-    types = (table.c[name].type.compile(connection.dialect).partition(" COLLATE")[0] for name in names)
+@lru_cache(maxsize=256)
+def _unnest(dialect: Dialect, table: Table, columns: str) -> str:
+    types = (table.c[name].type.compile(dialect).partition(" COLLATE")[0] for name in columns.split())
     return f"unnest({', '.join(f'%t::{name}[]' for name in types)})"
 
 

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import inf
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +21,8 @@ T = TypeVar("T")
 SQLITE_WAIT_SECONDS = 60
 # A frozen process must not keep its locks for longer than it keeps its leases.
 POSTGRES_IDLE_TRANSACTION_SECONDS = 20
+CLOCK_SECONDS = 1.0
+"""How long this machine's clock carries a reading of the database's forward."""
 DEADLOCK_TRIES = 5
 DEADLOCK_STATE = "40P01"
 
@@ -134,7 +137,12 @@ def now(connection: Connection) -> float:
     """The database's clock, which all machines of a cluster share."""
     if connection.dialect.name == "sqlite":
         return time.time()
-    return float(connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())").scalar_one())
+    read, read_at = connection.info.get("clock", (0.0, -inf))
+    if time.monotonic() - read_at > CLOCK_SECONDS:
+        read = connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())").scalar_one()
+        read_at = time.monotonic()
+        connection.info["clock"] = read, read_at
+    return float(read + time.monotonic() - read_at)
 
 
 def serialise(connection: Connection, name: str, *, shared: bool = False) -> None:

@@ -1,5 +1,6 @@
 """When a job gives up on an origin. The scheduler and the workers ask the same question of the same row."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, Select, select
@@ -28,6 +29,7 @@ class Closure(NamedTuple):
     detail: str
 
 
+@cache
 def lanes_with_hosts() -> Select[Any]:
     columns = [column for column in lanes.c if column is not lanes.c.robots]
     return select(*columns, hosts.c.not_before).outerjoin(hosts, hosts.c.name == lanes.c.host)

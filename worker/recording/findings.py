@@ -167,9 +167,10 @@ class Findings:
                 flagged = known.get(sha256, rule.is_flagged(scores))
                 facts = (scored.phash, scored.width, scored.height, float(scored.skin), bool(scored.graphic))
                 rows.append((sha256, chain_id, json.dumps(scores, separators=(",", ":")), *facts, flagged))
-            insert_rows(
-                connection, pictures, "sha256 chain_id scores phash width height skin graphic flagged", rows
-            )
+            columns = "sha256 chain_id scores phash width height skin graphic flagged"
+            all_new = all(pictured.sha256 in new for pictured in found)
+            if insert_rows(connection, pictures, columns, rows) == len(rows) and all_new:
+                return {row[0]: row[-1] for row in rows}
         query = select(pictures.c.sha256, pictures.c.flagged).where(
             among(connection, pictures.c.sha256, {pictured.sha256 for pictured in found}),
             pictures.c.chain_id == chain_id,

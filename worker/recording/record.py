@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from reports.policy import hold_policy
 from reports.trends import note_endings
@@ -27,18 +27,22 @@ from worker.retries import back_off_seconds
 from worker.work import Item, Work
 
 _ENDING_COLUMNS = "outcome source is_image reason detail sha256 chain_id seen_at"
+_HELD_ITEMS = select(items.c.id).where(items.c.batch_id == bindparam("batch"))
 
 
 def record(connection: Connection, work: Work, report: Report) -> bool:
     """Return whether the batch still held its lease. If not, nothing changes."""
     hold_policy(connection)
+    # Scores go in before the job's lock is taken: all of a job's batches queue for it.
+    findings = Findings(connection, work, report.results.values(), now(connection))
     get_job(connection, work.job_id, lock=True)
-    if not is_held(connection, work.batch_id):
-        return False
     # A report is sent again when it is not known whether its commit arrived.
-    held = set(connection.scalars(select(items.c.id).where(items.c.batch_id == work.batch_id)))
+    held = set(connection.scalars(_HELD_ITEMS, {"batch": work.batch_id}))
+    if not held and not is_held(connection, work.batch_id):
+        connection.rollback()
+        return False
     results = {id: result for id, result in sorted(report.results.items()) if id in held}
-    recording = _Recording(connection, work, results)
+    recording = _Recording(connection, work, findings)
     for id, result in results.items():
         recording.add(work.items[id], result)
     recording.write()
@@ -60,12 +64,12 @@ def record(connection: Connection, work: Work, report: Report) -> bool:
 
 
 class _Recording:
-    def __init__(self, connection: Connection, work: Work, results: dict[int, Result]) -> None:
+    def __init__(self, connection: Connection, work: Work, findings: Findings) -> None:
         self.time = now(connection)
         self.job_failure: str | None = None
         self._connection = connection
         self._work = work
-        self._findings = Findings(connection, work, results.values(), self.time)
+        self._findings = findings
         self._crawls = CrawlNotes(connection, work, self._findings)
         self._ended: list[tuple[Any, ...]] = []
         self._inline: list[tuple[Any, ...]] = []
