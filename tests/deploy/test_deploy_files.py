@@ -49,7 +49,7 @@ def compose():
 @pytest.fixture(scope="module")
 def kubernetes(tmp_path_factory):
     path = tmp_path_factory.mktemp("kubernetes") / "all.yaml"
-    subprocess.run([program("kubectl"), "kustomize", DEPLOY / "kubernetes", "-o", path], check=True)
+    subprocess.run([program("kustomize"), "build", DEPLOY / "kubernetes", "-o", path], check=True)
     objects = list(yaml.safe_load_all(path.read_text()))
     pods = [one["spec"]["template"]["spec"] for one in objects if one["kind"] == "Deployment"]
     return path, objects, pods
@@ -99,7 +99,9 @@ def test_compose_has_no_default_password(missing):
 
 
 def test_compose_publishes_only_the_api_and_only_on_loopback(compose):
-    ports = {name: [port["host_ip"] for port in one["ports"]] for name, one in compose.items() if "ports" in one}
+    ports = {
+        name: [port["host_ip"] for port in one["ports"]] for name, one in compose.items() if "ports" in one
+    }
     assert ports == {"serve": ["127.0.0.1"]}
 
 

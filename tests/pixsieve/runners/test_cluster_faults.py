@@ -90,6 +90,11 @@ def report_of(cluster, job_id):
     return images, sources
 
 
+def lost_messages(worker):
+    """A worker finds such batches in the store, so the job's end does not prove that Celery delivers."""
+    return sum(event["count"] for event in events(worker) if "have not come" in event["message"])
+
+
 def wait_for_takeover(cluster, process_ids):
     """With the default settings."""
     wait_until(lambda: not any(b.process_id in process_ids for b in cluster.batches()), RECOVERY_SECONDS)
@@ -185,8 +190,9 @@ def test_redis_may_be_killed_and_come_back_empty(cluster, broker, drill, undistu
     broker.start()
     assert report_of(cluster, job_id) == undisturbed
     wait_until(lambda: broker.client().info()["blocked_clients"] == 1)
+    lost = lost_messages(services[1])
     assert cluster.finish(cluster.submit(drill.urls[2], *drill.web.options)).state == "done"
-    assert broker.client().info("commandstats")["cmdstat_lpush"]["calls"] > 0
+    assert lost_messages(services[1]) == lost
     assert [service.poll() for service in services] == [None, None]
 
 
@@ -224,6 +230,7 @@ def test_every_message_may_come_twice(cluster, broker, drill, undisturbed):
     sent, delivered, repeated = broker.client(0), broker.client(1), []
     cluster.scheduler()
     worker = cluster.worker(env={"PIXSIEVE_BROKER_URL": broker.url.removesuffix("0") + "1"})
+    wait_until(lambda: sent.info()["blocked_clients"] == 1)
     drill.go_on()
     job_id = drill.submit(cluster)
 
@@ -237,6 +244,7 @@ def test_every_message_may_come_twice(cluster, broker, drill, undisturbed):
 
     wait_until(relay, 200)
     assert len(repeated) >= URLS // 64
+    assert lost_messages(worker) == 0
     assert not any(event["level"] == "error" for event in events(worker))
     assert report_of(cluster, job_id) == undisturbed
 
