@@ -1,0 +1,58 @@
+"""A worker process with fetching and classifying taken out: every item is at once a new picture."""
+
+import hashlib
+import os
+import random
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
+from classifiers.results import Scored
+from classifiers.spec import ChainSpec
+from store.codes import CLUSTER_POOL
+from store.database import Store
+from store.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id
+from store.urls import parse_url
+from worker.recording.record import record
+from worker.results import OriginNews, Pictured, Report, Result
+from worker.task import consume
+from worker.work import Work, take_up
+
+
+def made_up_report(work: Work) -> Report:
+    scores = {label: random.random() / 3 for label in ChainSpec.from_json(work.chain.spec).labels}
+    results: dict[int, Result] = {}
+    for item in work.items.values():
+        sha256 = hashlib.sha256(item.url.encode()).digest()
+        scored = Scored(
+            scores=scores, phash=random.getrandbits(63), width=640, height=480, skin=0.1, graphic=False
+        )
+        results[item.id] = Pictured(sha256, scored, parse_url(item.url), etag=f'"{sha256.hex()[:32]}"')
+    news = {
+        origin: OriginNews(answered=True, opened=True, robots=None if lane.answered else "")
+        for origin, lane in work.lanes.items()
+    }
+    return Report(results, news)
+
+
+def main() -> None:
+    store, process_id = Store(os.environ["PIXSIEVE_DATABASE_URL"]), new_process_id()
+    writer = ThreadPoolExecutor(1)
+
+    def run(batch_id: int) -> None:
+        if work := store.write(partial(take_up, batch_id=batch_id, process_id=process_id)):
+            store.write(partial(record, work=work, report=made_up_report(work)))
+
+    def submit(batch_id: int) -> Future[None]:
+        return writer.submit(run, batch_id)
+
+    arguments = os.environ["PIXSIEVE_BROKER_URL"], process_id, submit
+    threading.Thread(target=consume, args=arguments, daemon=True).start()
+    while True:
+        store.write(lambda connection: beat(connection, process_id, Role.WORKER, CLUSTER_POOL))
+        time.sleep(HEARTBEAT_SECONDS)
+
+
+if __name__ == "__main__":
+    main()
