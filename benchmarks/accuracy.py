@@ -1,6 +1,6 @@
 """The default chain beside stock NudeNet: false alarms, findings kept, tiling and CPU time.
 
-python -m benchmarks.accuracy [--every N] [TABLE...]
+python -m benchmarks.accuracy [--every N] [--precision f32] [--setting 'glance = true'] [TABLE...]
 """
 
 import argparse
@@ -10,32 +10,38 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from benchmarks.photo_sets import (
     VARIANTS,
     Scores,
     altered,
+    onnx_session,
     photo_sets,
     reference_scores,
     sheet,
     stock_nudenet,
     stock_scores,
 )
+from benchmarks.timing import print_table
 from classifiers.chain import Chain, load_chain
-from classifiers.detector.labels import LABELS, PRESETS
+from classifiers.decode import decode
+from classifiers.detector.labels import CLASSES, LABELS, PRESETS
+from classifiers.detector.network import SIDE, Network, square
+from classifiers.pixels import fit
 from classifiers.results import Scored
 from classifiers.spec import resolve_chain
-from classifiers.stages import Precision
+from classifiers.stages import Precision, Runtime
 
 THRESHOLD = 0.5
 FACE = ("face",)
 BODY = ("feet_exposed", "armpits_exposed", "belly_exposed", "male_breast_exposed")
 OTHER = tuple(label for label in LABELS if label not in FACE + PRESETS["explicit"])
 """The body stand-ins and the covered forms, which are true findings in photos of dressed people."""
-SETTINGS = ("default", "second_look = false", "glance = true", "veto = true")
 
 Rows = Iterator[Sequence[object]]
 
@@ -44,6 +50,9 @@ Rows = Iterator[Sequence[object]]
 class Bench:
     sets: Mapping[str, Sequence[Path]]
     cache: Path
+    settings: Sequence[str]
+    """Each is `default` or a line of a chain file's detector stage."""
+    precision: Precision
 
     @property
     def paths(self) -> list[Path]:
@@ -53,11 +62,11 @@ class Bench:
     def set_names(self) -> NDArray[np.str_]:
         return np.array([name for name, paths in self.sets.items() for _ in paths])
 
-    def chain(self, setting: str, precision: Precision = "auto") -> Chain:
+    def chain(self, setting: str) -> Chain:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "chain.toml")
             path.write_text(f'[[stage]]\nuse = "detector"\n{setting.removeprefix("default")}\n')
-            return load_chain(resolve_chain(str(path)), cache_dir=self.cache, precision=precision)
+            return load_chain(resolve_chain(str(path)), cache_dir=self.cache, precision=self.precision)
 
     def scores(self, setting: str, blobs: Sequence[bytes]) -> Scores:
         results = self.chain(setting).classify(blobs)
@@ -73,13 +82,9 @@ def found(scores: Scores, labels: Sequence[str]) -> NDArray[np.bool_]:
 def alarms(bench: Bench) -> Rows:
     """Photos with an `explicit` label, all of them false alarms, and photos with a face."""
     blobs = [path.read_bytes() for path in bench.paths]
-    runs = (
-        stock_scores(blobs, bench.cache),
-        bench.scores("default", blobs),
-        bench.scores("veto = true", blobs),
-    )
+    runs = stock_scores(blobs, bench.cache), *(bench.scores(setting, blobs) for setting in bench.settings)
     columns = [found(run, labels).max(axis=1) for labels in (PRESETS["explicit"], FACE) for run in runs]
-    yield "Set", "Photos", "False alarms: stock", "default", "veto", "Faces: stock", "default", "veto"
+    yield "Set", "Photos", "False alarms: stock", *bench.settings, "Faces: stock", *bench.settings
     for name in bench.sets:
         member = bench.set_names == name
         yield name, member.sum(), *(column[member].sum() for column in columns)
@@ -93,8 +98,10 @@ def kept(bench: Bench) -> Rows:
     for variant in VARIANTS:
         blobs = [altered(path, variant) for path in bench.paths]
         reference = reference_scores(blobs, bench.cache)
-        for setting in SETTINGS:
-            ours = bench.scores(setting, blobs)
+        telling = np.flatnonzero(found(reference, FACE + OTHER).any(axis=1))
+        for setting in bench.settings:
+            ours = np.zeros_like(reference)
+            ours[telling] = bench.scores(setting, [blobs[index] for index in telling])
             worst = min((_share(reference[g], ours[g], FACE) for g in groups), key=lambda share: share[0])
             face, body, other = (_share(reference, ours, labels)[1] for labels in (FACE, BODY, OTHER))
             yield setting, variant, face, worst[1], body, other
@@ -138,12 +145,10 @@ def tiling(bench: Bench) -> Rows:
 
 def speed(bench: Bench) -> Rows:
     """CPU time from bytes to scores. The contenders take turns, so that other load weighs on all alike."""
-
     stock = stock_nudenet()
     contenders: dict[str, Callable[[list[bytes]], object]] = {"stock NudeNet": lambda b: list(map(stock, b))}
-    contenders |= {setting: bench.chain(setting).classify for setting in SETTINGS}
-    contenders["default, f32"] = bench.chain("default", "f32").classify
-    blobs = [path.read_bytes() for path in bench.paths[::3]]
+    contenders |= {setting: bench.chain(setting).classify for setting in bench.settings}
+    blobs = [path.read_bytes() for path in bench.paths[::6]]
     random.Random(0).shuffle(blobs)
     seconds = dict.fromkeys(contenders, 0.0)
     for run in contenders.values():
@@ -158,25 +163,39 @@ def speed(bench: Bench) -> Rows:
         yield name, f"{1000 * spent / len(blobs):.1f}", f"{seconds['stock NudeNet'] / spent:.1f}"
 
 
-TABLES = {table.__name__: table for table in (alarms, kept, tiling, speed)}
+def parity(bench: Bench) -> Rows:
+    """Our f32 network beside ONNX Runtime on the same tensor, over every label and cell."""
+    network, session = Network(Runtime(cache_dir=bench.cache, precision="f32")), onnx_session()
+    paths, largest = bench.paths[::20], 0.0
+    for path in paths:
+        rgb = square(fit(decode(path.read_bytes()).frames[0], SIDE))
+        theirs = session.run(None, {"images": rgb.transpose(2, 0, 1)[None] / np.float32(255)})[0][0, 4:]
+        by_label = [theirs[np.equal(CLASSES, label)].max(axis=0) for label in LABELS]
+        largest = max(largest, np.abs(expit(network.look(rgb).logits) - by_label).max())
+    yield "Photos", "Largest difference in a score"
+    yield len(paths), f"{largest:.6f}"
 
 
-def main() -> None:
+TABLES = {table.__name__: table for table in (parity, alarms, kept, tiling, speed)}
+
+
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(TABLES)}; all by default")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "pixsieve-accuracy"))
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use one photo in N")
-    arguments = parser.parse_args()
+    parser.add_argument("--precision", choices=get_args(Precision), default="auto")
+    parser.add_argument("--setting", action="append", help="`default`, or a line of a chain file; repeatable")
+    arguments = parser.parse_args(argv)
     if unknown := set(arguments.tables) - set(TABLES):
         parser.error(f"there is no table {unknown.pop()!r}")
     sets = {name: paths[:: arguments.every] for name, paths in photo_sets(arguments.data).items()}
+    bench = Bench(sets, arguments.cache, arguments.setting or ["default"], arguments.precision)
     for name in arguments.tables or TABLES:
-        print(f"\n{TABLES[name].__doc__}\n")
-        for index, row in enumerate(TABLES[name](Bench(sets, arguments.cache))):
-            print("|", " | ".join(map(str, row)), "|", flush=True)
-            if index == 0:
-                print("|---" * len(row) + "|")
+        print(f"{TABLES[name].__doc__}\n")
+        rows = TABLES[name](bench)
+        print_table(list(map(str, next(rows))), rows)
 
 
 if __name__ == "__main__":

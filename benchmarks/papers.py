@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from benchmarks.timing import print_table
 from classifiers.byte_stats import classifier as byte_classifier
 from classifiers.byte_stats import training as byte_training
 from classifiers.byte_stats.classifier import ByteClassifier, Distance
@@ -50,12 +51,6 @@ def refit(fitting: Files, park_folder: Path, bytes_folder: Path) -> None:
     # The paper fitted its skin ratio to adult images, which no stand-in can improve on.
     park_training.train(positives, negatives, park_folder, skin_ratio=PAPER_SKIN_RATIO)
     byte_training.train(positives, negatives, bytes_folder)
-
-
-def print_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for row in (columns, ["---"] * len(columns), *rows):
-        print(f"| {' | '.join(row)} |")
-    print()
 
 
 def rates(files: Files, scores: Mapping[Path, float]) -> list[str]:
@@ -143,11 +138,11 @@ def speed_table(files: Files) -> None:
     print_table(["chain", f"CPU ms per {size:.0f} KB photo, with decoding", "images a second per core"], rows)
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--refit", action="store_true", help="rebuild the shipped tables instead")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     fitting, files = half(arguments.data, held_out=False), half(arguments.data, held_out=True)
     if arguments.refit:
         refit(fitting, critical.SHIPPED.parent, byte_classifier.SHIPPED.parent)

@@ -84,7 +84,7 @@ def stock_nudenet() -> Callable[[bytes], list[float]]:
     from nudenet import NudeDetector
 
     detector = NudeDetector()
-    detector.onnx_session = _one_thread_session()
+    detector.onnx_session = onnx_session()
 
     def score(blob: bytes) -> list[float]:
         found = [(hit["class"].lower(), hit["score"]) for hit in detector.detect(_read_bgr(blob))]
@@ -96,7 +96,7 @@ def stock_nudenet() -> Callable[[bytes], list[float]]:
 def _full_size_detector() -> Callable[[bytes], list[float]]:
     from nudenet.nudenet import _read_image
 
-    session = _one_thread_session()
+    session = onnx_session()
 
     def score(blob: bytes) -> list[float]:
         tensor = np.ascontiguousarray(_read_image(_read_bgr(blob))[0][:, ::-1])
@@ -110,7 +110,7 @@ def _read_bgr(blob: bytes) -> Any:
     return cv2.imdecode(np.frombuffer(blob, np.uint8), cv2.IMREAD_COLOR)
 
 
-def _one_thread_session() -> Any:
+def onnx_session() -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

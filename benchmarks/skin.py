@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from benchmarks.papers import print_table
+from benchmarks.timing import print_table
 from classifiers.datasets import read_picture
 from classifiers.evaluation.metrics import Confusion
 from classifiers.skin import public_data
@@ -124,18 +124,19 @@ def face_table(methods: Methods, groups: Sequence[tuple[Rgb, list[Box]]], empty:
     print_table(["Face finder", *columns], rows)
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    data = parser.parse_args().data
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="use one photo in N, but all faces")
+    arguments = parser.parse_args(argv)
+    data = arguments.data
     methods = {name: load_method(name) for name in METHODS}
-    fashion = public_data.fashion(data, held_out=True)
-    empty = [
-        e for name in public_data.SKIN_FREE for e in public_data.without_people(data / name, held_out=True)
-    ]
-    accuracy_table(methods, fashion, empty[::3])
+    fashion = public_data.fashion(data, held_out=True)[:: arguments.every]
+    others = [rgb for name in public_data.SKIN_FREE for rgb in public_data.photos(data / name, held_out=True)]
+    empty = public_data.without_people(others[:: 3 * arguments.every])
     cheek_table(methods, data / "faces/portraits")
-    face_table(methods, group_photos(data / "faces/groups"), empty[::3])
+    accuracy_table(methods, fashion, empty)
+    face_table(methods, group_photos(data / "faces/groups"), empty)
     speed_table(methods, [example.rgb for example in fashion[::8]])
 
 

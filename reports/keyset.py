@@ -12,7 +12,7 @@ from sqlalchemy.sql.util import ClauseAdapter
 
 from store.errors import BadValue
 
-WINDOW_ROWS = 4000
+WINDOW_ROWS = 2000
 """The most rows of one range that a page tries its filters on."""
 
 Condition = ColumnElement[bool]

@@ -18,7 +18,7 @@ from classifiers.detector.tiles import crop, tiles
 from classifiers.pixels import Pixels, fit
 from classifiers.stages import Box, Finding, Runtime
 
-BORDERLINE = (0.41, 0.51)
+BORDERLINE = (0.36, 0.51)
 """Scores that the quick look's error could have carried across the default threshold. The band reaches
 further down than up, since a finding lost to a shortcut is the worse mistake."""
 
@@ -28,7 +28,7 @@ _LEAST_BOX_SCORE = 0.25
 _GLANCE_SIDE = 192
 _GLANCE_GATE = 0.1
 _VETO_SIDE = 128
-_VETO_FROM = 0.4
+_VETO_FROM = 0.5
 _VETO_BELOW = 0.005
 _VETO_BOX_SHARES = (0.65, 0.35)
 _VETO_MAX_BOXES = 4

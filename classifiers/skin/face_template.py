@@ -5,6 +5,7 @@ Points are complex numbers x + iy, so that a similarity transform is one multipl
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -80,16 +81,25 @@ def fit(examples: Sequence[Example]) -> Tables:
     for example in (example for example in examples if SKIN in example.labels):
         for left, top, right, bottom in find_faces(example.rgb):
             if np.mean(example.labels[top:bottom, left:right] == SKIN) > 0.05:
-                face = resized(lightness(example.rgb[top:bottom, left:right]), SIDE, SIDE)
-                faces.append(_standardised(face.ravel()).reshape(SIDE, SIDE))
+                faces.append(lightness(example.rgb[top:bottom, left:right]))
     if len(faces) < _MIN_FACES_TO_FIT:
         return load_tables("chroma", None, SHAPES)
-    mean = np.mean(faces, axis=0)
+    mean = _standardised(np.array([resized(face, SIDE, SIDE).ravel() for face in faces])).mean(axis=0)
+    mean = mean.reshape(SIDE, SIDE)
     template = (mean + mean[:, ::-1]) / 2
-    # The eye is the darkest spot of the upper left quarter, away from the hair.
-    quarter = template[4:12, 5:11]
-    y, x = np.add(np.unravel_index(quarter.argmin(), quarter.shape), (4, 5))
-    return {"template": template, "eyes": np.array([[x, y], [SIDE - 1 - x, y]], dtype=np.float32)}
+    return {"template": template, "eyes": _eyes(template, faces)}
+
+
+def _eyes(template: Floats, faces: Sequence[Floats]) -> Floats:
+    """Where the eyes must be for these faces to match best: a pixel's error loses most matches."""
+    trials = [(whole := np.ones(face.shape, np.bool_), *_hypotheses(face, whole)) for face in faces]
+
+    def agreement(eyes: Floats) -> float:
+        match = Template(template, eyes).correlations
+        return sum(match(smooth, whole, left, right).max(initial=0) for whole, smooth, left, right in trials)
+
+    places = product(np.arange(5.5, 9, 0.5), np.arange(7, 10, 0.5))
+    return max((np.array([[x, y], [SIDE - 1 - x, y]], np.float32) for x, y in places), key=agreement)
 
 
 def _hypotheses(lightness: Floats, region: Mask) -> tuple[Floats, Points, Points]:

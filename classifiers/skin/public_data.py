@@ -42,11 +42,11 @@ def hands(data: Path) -> list[Example]:
     return [example for rgb in photos(data / "photos/hands", held_out=False) if (example := label_hand(rgb))]
 
 
-def without_people(folder: Path, *, held_out: bool) -> list[Example]:
+def without_people(candidates: list[Rgb]) -> list[Example]:
     """The photos in which the detector sees no hint of a person, taken to hold no skin."""
     return [
         Example(rgb, np.full(rgb.shape[:2], OTHER, dtype=np.int8))
-        for rgb in photos(folder, held_out=held_out)
+        for rgb in candidates
         if look(resized(rgb, 320, 320)).top_score < _MAX_BODY_PART_SCORE
     ]
 

@@ -18,9 +18,8 @@ def rebuild(data: Path) -> None:
         public_data.hands(data),
         public_data.swatches(data),
     )
-    empty = [
-        e for name in public_data.SKIN_FREE for e in public_data.without_people(data / name, held_out=False)
-    ]
+    others = [rgb for name in public_data.SKIN_FREE for rgb in public_data.photos(data / name, held_out=False)]
+    empty = public_data.without_people(others)
 
     # A third of the portraits: they are mostly skin, and would otherwise drown the photos with real masks.
     colours = fashion + portraits[::3] + hands + empty[::3] + swatches

@@ -11,7 +11,7 @@ from classifiers.skin.fusion.augment import skin_tones, varied
 from classifiers.skin.fusion.backbone import look
 from classifiers.skin.fusion.method import FINE_SIDE, second_inputs
 from classifiers.skin.fusion.perceptron import Perceptron
-from classifiers.skin.pixels import Floats, Mask, resized
+from classifiers.skin.pixels import Floats, Mask
 from classifiers.skin.tables import Tables
 
 Samples = tuple[NDArray[np.float16], Mask]
@@ -19,7 +19,6 @@ Samples = tuple[NDArray[np.float16], Mask]
 _FIRST_FRAME = (288, 288)
 _SECOND_FRAME = (FINE_SIDE, 384)
 _CONTEXT_NOISE = 0.5
-_MAX_BLUNDER = 6
 
 
 def fit(examples: Sequence[Example], tones: Floats | None = None) -> Tables:
@@ -47,7 +46,7 @@ def first_samples(examples: Sequence[Example], tones: Floats, frames: int) -> Sa
     for frame in _frames(examples, tones, frames, _FIRST_FRAME, random):
         positions = draw_pixels(frame, 250, random)
         y, x = np.divmod(positions, _FIRST_FRAME[1])
-        context = [_bilinear(layer, y, x, frame.labels.shape) for layer in look(frame.rgb).maps]
+        context = [enlarged_at(layer, y, x, frame.labels.shape) for layer in look(frame.rgb).maps]
         inputs.append(np.hstack([cues.appearance(frame.rgb)[y, x], *context]).astype(np.float16))
         truth.append(frame.labels[y, x] == SKIN)
     return np.concatenate(inputs), np.concatenate(truth)
@@ -58,19 +57,9 @@ def second_samples(first: Perceptron, examples: Sequence[Example], tones: Floats
     inputs, truth = [], []
     for frame in _frames(examples, tones, frames, _SECOND_FRAME, random):
         y, x = np.divmod(draw_pixels(frame, 2000, random), _SECOND_FRAME[1])
-        inputs.append(second_inputs(first, frame.rgb, _blunders(random))[y, x].astype(np.float16))
+        inputs.append(second_inputs(first, frame.rgb)[y, x].astype(np.float16))
         truth.append(frame.labels[y, x] == SKIN)
     return np.concatenate(inputs), np.concatenate(truth)
-
-
-def _blunders(random: np.random.Generator) -> Floats:
-    """Smooth noise for the first logits.
-
-    The first network is too good on its own examples: the second would learn to copy it, not to mend it.
-    """
-    cells = random.integers(4, 12)
-    field = random.normal(0, random.uniform(0, _MAX_BLUNDER), (cells * 3 // 2, cells))
-    return resized(field.astype(np.float32), *_SECOND_FRAME)
 
 
 def _frames(
@@ -84,7 +73,7 @@ def _frames(
         yield varied(examples[index], shape, tones, random)
 
 
-def _bilinear(layer: Floats, y: NDArray[np.intp], x: NDArray[np.intp], shape: tuple[int, ...]) -> Floats:
+def enlarged_at(layer: Floats, y: NDArray[np.intp], x: NDArray[np.intp], shape: tuple[int, ...]) -> Floats:
     """The values (N, channels) that `layer` would have at these pixels if it were enlarged to `shape`."""
     last = np.array(layer.shape[:2])[:, None] - 1
     points = ((np.stack([y, x]) + 0.5) * layer.shape[0] / shape[0] - 0.5).clip(0, last)

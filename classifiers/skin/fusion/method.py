@@ -17,7 +17,8 @@ FINE_SIDE, COARSE_SIDE = 576, 288
 FIRST_INPUTS = cues.APPEARANCE_CUES + sum(LAYERS.values())
 SECOND_INPUTS = cues.APPEARANCE_CUES + cues.ADAPTATION_CUES
 SHAPES = {**Perceptron.shapes("first", FIRST_INPUTS), **Perceptron.shapes("second", SECOND_INPUTS)}
-THRESHOLD = 0.5
+THRESHOLD = 0.35
+"""Below a half, because the usual error on large faces and limbs is a missed patch."""
 
 
 class Best:
@@ -48,8 +49,8 @@ def probability(first: Perceptron, second: Perceptron, rgb: Rgb) -> Floats:
     return sigmoid(second.logits(inputs.reshape(-1, SECOND_INPUTS))).reshape(inputs.shape[:2])
 
 
-def second_inputs(first: Perceptron, rgb: Rgb, error: Floats | float = 0) -> Floats:
-    """(H, W, SECOND_INPUTS) at the fine size. Training adds `error` to the first logits."""
+def second_inputs(first: Perceptron, rgb: Rgb) -> Floats:
+    """(H, W, SECOND_INPUTS) at the fine size."""
     fine = at_side(rgb, FINE_SIDE)
     coarse = at_side(fine, COARSE_SIDE)
     fine_view, coarse_view, appearance = look(fine), look(coarse), cues.appearance(fine)
@@ -58,7 +59,7 @@ def second_inputs(first: Perceptron, rgb: Rgb, error: Floats | float = 0) -> Flo
         resized(first_logits(first, cues.appearance(coarse), coarse_view), *fine.shape[:2]),
     ]
     faces = fine_view.faces or [scaled_box(face, coarse.shape, fine.shape) for face in coarse_view.faces]
-    return np.dstack([appearance, cues.adaptation(fine, [each + error for each in logits], faces)])
+    return np.dstack([appearance, cues.adaptation(fine, logits, faces)])
 
 
 def first_logits(first: Perceptron, appearance: Floats, view: View) -> Floats:

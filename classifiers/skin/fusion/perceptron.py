@@ -1,5 +1,6 @@
 """A perceptron with two hidden layers and one logit, and its training."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from classifiers.skin.tables import Shapes, Tables
 
 WIDTHS = (64, 32, 1)
 _BATCH = 512
+_CHUNK_ROWS = 1024
+"""Few enough for the hidden layers to stay in the processor's cache."""
 _PEAK_RATE = 2e-3
 _WEIGHT_DECAY = 0.1
 
@@ -39,11 +42,11 @@ class Perceptron:
 
     def logits(self, inputs: Floats) -> Floats:
         """(N, inputs) -> (N,)."""
-        return self.finish(inputs @ self.weights[0])
+        return np.concatenate([self.finish(rows @ self.weights[0]) for rows in _chunks(inputs)])
 
     def finish(self, projected: Floats) -> Floats:
         """The logits, given the inputs already multiplied by the first weights."""
-        return self._activations(projected)[-1][:, 0]
+        return np.concatenate([self._activations(rows)[-1][:, 0] for rows in _chunks(projected)])
 
     def gradients(self, inputs: Floats, truth: Mask) -> list[Floats]:
         """Of the mean cross-entropy: by each of the weights, then by each of the biases."""
@@ -62,6 +65,10 @@ class Perceptron:
         for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
             layers.append(np.maximum(layers[-1], 0, out=layers[-1]) @ weights + bias)
         return layers
+
+
+def _chunks(rows: Floats) -> Iterator[Floats]:
+    return (rows[start : start + _CHUNK_ROWS] for start in range(0, len(rows), _CHUNK_ROWS))
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -18,7 +18,7 @@ from reports.sources import SourceFilter, source_report
 from store.codes import Outcome, Verdict
 
 ROWS_SHOWN = 50
-SAMPLE_ROWS = 500
+SAMPLE_ROWS = 300
 """The sightings behind the histogram, the labels and the pages."""
 SCORE_BINS = 20
 PAGES_SHOWN = 8

@@ -66,6 +66,12 @@ def test_the_overview_and_the_metrics_agree_with_the_job(scanned):
     assert 'pixsieve_jobs{state="done"} 1' in scanned.client("read").get("/metrics").text
 
 
+def test_check_knows_a_flagged_url_by_any_spelling(scanned):
+    paths = ["/img/1.jpg", "/%69mg/1.jp%67", "/img/%31.jpg", "/other/img/1.jpg", "/img/1.jpg%00"]
+    answers = [scanned.get("/check", name=f"https://www.forum.test{path}")["blocked"] for path in paths]
+    assert answers == [True, True, True, False, False]
+
+
 def test_a_cursor_of_another_order_is_refused(scanned):
     after = scanned.get("/sources", limit=1, sort="source")["next"]
     assert scanned.api().get("/sources", params={"after": after}).status_code == 422
