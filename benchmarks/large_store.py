@@ -133,7 +133,8 @@ def fill(store: Store, sources: int) -> None:
     }
     values = {"sources": sources, "now": int(time.time()), "chain": chain_id, **scores}
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda content: _fill_table(store, *content, values), _CONTENTS))
+        for filled in [pool.submit(_fill_table, store, *content, values) for content in _CONTENTS]:
+            filled.result()
     index_names(store)
 
 

@@ -1,4 +1,4 @@
-"""How often each kind of site is blocked: simulated crawls through the product's sampling and verdict code."""
+"""How often each kind of site is blocked: simulated crawls through the real sampling and verdict code."""
 
 import argparse
 import random

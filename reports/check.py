@@ -117,7 +117,10 @@ def _images_at(connection: Connection, source: str, url: Url) -> set[bytes]:
 
 
 def _last_image_at(connection: Connection, url: Url) -> bytes | None:
-    return connection.scalar(select(results.c.sha256).where(results.c.key == key_of(url.href)))
+    sha256: bytes | None = connection.scalar(
+        select(results.c.sha256).where(results.c.key == key_of(url.href))
+    )
+    return sha256
 
 
 def _source(connection: Connection, name: str) -> Row[Any] | None:

@@ -127,9 +127,8 @@ def _empty(format: str) -> dict[str, str]:
 
 def _is_ours(store: Store, path: Path, digest: str) -> bool:
     with store.read() as connection:
-        return digest == connection.scalar(
-            select(exports.c.digest).where(exports.c.key == key_of(str(path.resolve())))
-        )
+        query = select(exports.c.digest).where(exports.c.key == key_of(str(path.resolve())))
+        return bool(connection.scalar(query) == digest)
 
 
 def _digest(parts: dict[str, str], approved_only: bool | None) -> str:

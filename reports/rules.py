@@ -97,7 +97,7 @@ class Rules:
         """Each blocked name that is known, and its `www.`."""
         names = [name for name, blocked in self._states.items() if blocked]
         names += [name for name in self._seen if name not in self._states and self.for_host(name).blocked]
-        found = []
+        found: list[str] = []
         for name in sorted(names):
             if is_host_name(www := f"www.{name}") and name[0] != "-":
                 found += (name, www)

@@ -65,7 +65,7 @@ def _items_for(connection: Connection, source: Row[Any]) -> Iterator[NewItem]:
             yield NewItem(Kind.IMAGE, url.href, url.origin, url.host)
 
 
-def _start_of(source: Row[Any], sighting: Row[Any] | None) -> Url:
+def _start_of(source: Row[Any], sighting: Row[Any, Any, Any, Any] | None) -> Url:
     """Where the last crawl began, or else the front page, by the scheme and port that were seen to work."""
     if source.start_url:
         return parse_url(source.start_url)

@@ -6,6 +6,7 @@ A message only names a batch, so none is acknowledged, stored or retried: the le
 import ssl
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import Any
 
 from celery import Celery
 from kombu import Connection, Exchange, Queue
@@ -47,7 +48,8 @@ def make_app(broker_url: str) -> Celery:
 def send_batch(app: Celery, connection: Connection, batch_id: int, process_id: str) -> None:
     # With a nameless exchange Redis keeps no table of bindings.
     queue = Queue(queue_name(process_id), Exchange(""), expires=QUEUE_SECONDS)
-    app.send_task(TASK, [batch_id], queue=queue, connection=connection, retry=False, ignore_result=True)
+    route: dict[str, Any] = {"queue": queue, "connection": connection}
+    app.send_task(TASK, [batch_id], **route, retry=False, ignore_result=True)
 
 
 def consume(broker_url: str, process_id: str, submit: Callable[[int], Future[None]]) -> None:

@@ -155,7 +155,7 @@ def _skips(connection: Connection, urls: list[str]) -> dict[str, Skip]:
     if not urls:
         return {}
     rows = connection.execute(
-        select(results.c["url", "outcome", "etag", "reason", "detail"]).where(
+        select(*results.c["url", "outcome", "etag", "reason", "detail"]).where(
             among(connection, results.c.key, [key_of(url) for url in urls])
         )
     )

@@ -68,13 +68,13 @@ class Adaptive(ABC):
 
 class Ellipsoid(Adaptive):
     def _classify(self, model: FaceColour, colours: Floats) -> Floats:
-        return 1 / (1 + model.squared_distance(colours) / np.float32(ELLIPSOID_SQUARED_RADIUS))
+        return np.asarray(1 / (1 + model.squared_distance(colours) / ELLIPSOID_SQUARED_RADIUS), np.float32)
 
 
 class Cuboid(Adaptive):
     def _classify(self, model: FaceColour, colours: Floats) -> Floats:
         furthest: Floats = np.abs(model.standard_scores(colours)).max(axis=0)
-        return 1 / (1 + furthest / np.float32(CUBOID_DEVIATIONS))
+        return np.asarray(1 / (1 + furthest / CUBOID_DEVIATIONS), np.float32)
 
 
 class Rules(Adaptive):

@@ -73,9 +73,11 @@ def fit_chart(examples: Sequence[Example]) -> Tables:
         # The added term keeps a few stray samples of a rare colour from scoring as certain skin.
         chart /= density(lab) + 0.01 * chart.max()
     chart = (chart / chart.max()).astype(np.float16).astype(np.float32)
-    threshold = np.array(PATCH_THRESHOLD) if skin.all() else best_threshold(chart.take(_chart_index(lab)), skin)
+    threshold = (
+        np.array(PATCH_THRESHOLD) if skin.all() else best_threshold(chart.take(_chart_index(lab)), skin)
+    )
     return {"chart": chart.astype(np.float16), "threshold": threshold}
 
 
 def _chart_index(lab: NDArray[np.uint8]) -> NDArray[np.uint16]:
-    return (lab[..., 1].astype(np.uint16) << 8) | lab[..., 2]
+    return np.asarray((lab[..., 1].astype(np.uint16) << 8) | lab[..., 2], np.uint16)

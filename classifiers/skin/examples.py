@@ -24,7 +24,7 @@ class Example:
 def draw_pixels(example: Example, count: int, random: np.random.Generator) -> NDArray[np.intp]:
     """Flat positions of the labelled pixels among `count` random ones."""
     positions = random.integers(example.labels.size, size=count)
-    return positions[example.labels.ravel()[positions] != UNKNOWN]
+    return np.compress(example.labels.ravel()[positions] != UNKNOWN, positions)
 
 
 def draw_colours(examples: Sequence[Example], prepare: Callable[[Rgb], Rgb] = np.asarray) -> tuple[Rgb, Mask]:

@@ -17,7 +17,7 @@ def cell_centres(rgb: Rgb, face: Box, cells: Mask) -> Rgb:
     rows, columns = ((index + 0.5) / CELLS for index in np.nonzero(cells))
     y = face.top + (rows * (face.bottom - face.top)).astype(int)
     x = face.left + (columns * (face.right - face.left)).astype(int)
-    return rgb[y, x]
+    return np.asarray(rgb[y, x])
 
 
 @dataclass(frozen=True)

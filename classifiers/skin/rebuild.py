@@ -18,7 +18,9 @@ def rebuild(data: Path) -> None:
         public_data.hands(data),
         public_data.swatches(data),
     )
-    others = [rgb for name in public_data.SKIN_FREE for rgb in public_data.photos(data / name, held_out=False)]
+    others = [
+        rgb for name in public_data.SKIN_FREE for rgb in public_data.photos(data / name, held_out=False)
+    ]
     empty = public_data.without_people(others)
 
     # A third of the portraits: they are mostly skin, and would otherwise drown the photos with real masks.

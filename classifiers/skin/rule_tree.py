@@ -22,7 +22,7 @@ def predict(tree: Tables, features: Floats) -> Floats:
             node
         )
         node = 2 * node + 1 + right
-    return tree["leaf"].take(node - _SPLITS)
+    return np.asarray(tree["leaf"].take(node - _SPLITS))
 
 
 def grow(features: Floats, skin: Mask) -> Tables:

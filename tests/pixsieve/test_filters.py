@@ -152,9 +152,8 @@ def test_each_filters_own_log_can_be_replayed(crawled, filters):
         )
     for server, each in [(proxy, 1), *((resolver, 2) for resolver in resolvers)]:
         log = filters.log_of(server)
-        wait_until(
-            lambda: log.read_text().count("health.flagged.test") >= (4 if "dnsmasq" in log.name else each)
-        )  # noqa: B023
+        lines = 4 if "dnsmasq" in log.name else each
+        wait_until(lambda log=log, lines=lines: log.read_text().count("health.flagged.test") >= lines)
         rows = crawled.pixsieve.json("check", "--log", log)
         assert [(row["host"], row["requests"], row["share"], row["rule"]) for row in rows] == [
             ("www.flagged.test", 2 * each, 0.4, "flagged.test"),

@@ -24,9 +24,16 @@ def test_an_override_has_a_note_an_author_an_expiry_and_a_trail(new_pixsieve, da
     why = ["--note", "a clinic", "--author", "head of IT", "--expires", "2999-01-31"]
     [made] = pixsieve.json("allow", "https://WWW.Site.test/", *why)
     assert pixsieve.json("check", "img.site.test") == {
-        **{"name": "img.site.test", "blocked": False, "why": "an operator allowed the domain site.test"},
-        **{"since": made["since"], "rule": "site.test", "source": None, "verdict": None},
-        **{"author": "head of IT", "note": "a clinic", "expires": "2999-01-31T00:00:00Z"},
+        "name": "img.site.test",
+        "blocked": False,
+        "why": "an operator allowed the domain site.test",
+        "since": made["since"],
+        "rule": "site.test",
+        "source": None,
+        "verdict": None,
+        "author": "head of IT",
+        "note": "a clinic",
+        "expires": "2999-01-31T00:00:00Z",
     }
     assert pixsieve.json("allow", "--list") == [made]
     assert lines(pixsieve, "squid") == []
@@ -78,7 +85,8 @@ def test_only_what_a_person_confirmed_is_listed_on_request_and_under_a_weak_chai
         pixsieve.run("policy", "set", "--chain", chain)
         assert lines(pixsieve, "squid") == everything[:1]
     assert "nobody has approved" in pixsieve.json("check", "unseen.test")["why"]
-    assert pixsieve.run("squid-helper", input="1 unseen.test\n2 confirmed.test\n").stdout == "1 ERR\n2 OK\n"
+    asked = "1 unseen.test\n2 confirmed.test\n"
+    assert pixsieve.run("squid-helper", input=asked).stdout == "1 ERR\n2 OK\n"
     assert lines(pixsieve, "squid", "--all-verdicts") == everything
 
 
@@ -94,12 +102,10 @@ def test_only_what_a_person_confirmed_is_listed_on_request_and_under_a_weak_chai
 def test_overrides_come_from_a_file_as_people_save_it(pixsieve, content):
     (pixsieve.folder / "names").write_bytes(content)
     assert {row["target"]: row["kind"] for row in pixsieve.json("block", "--file", "names")} == {
-        **{
-            "xn--bcher-kva.test": "domain",
-            "two.test": "domain",
-            "http://three.test/a.jpg": "url",
-            HASH: "image",
-        }
+        "xn--bcher-kva.test": "domain",
+        "two.test": "domain",
+        "http://three.test/a.jpg": "url",
+        HASH: "image",
     }
 
 

@@ -12,14 +12,16 @@ from tests.support.verdicts import set_verdicts, store_of
 
 @contextmanager
 def helper(pixsieve):
-    with (pixsieve.folder / "log").open("w") as log:
-        with pixsieve.start("squid-helper", stdin=PIPE, stdout=PIPE, stderr=log, text=True) as process:
+    with (
+        (pixsieve.folder / "log").open("w") as log,
+        pixsieve.start("squid-helper", stdin=PIPE, stdout=PIPE, stderr=log, text=True) as process,
+    ):
 
-            def blocks(host):
-                print(f"7 {host} {host}:443 -", file=process.stdin, flush=True)
-                return {"7 OK\n": True, "7 ERR\n": False}[process.stdout.readline()]
+        def blocks(host):
+            print(f"7 {host} {host}:443 -", file=process.stdin, flush=True)
+            return {"7 OK\n": True, "7 ERR\n": False}[process.stdout.readline()]
 
-            yield blocks
+        yield blocks
 
 
 def test_it_answers_each_form_of_request(pixsieve):

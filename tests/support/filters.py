@@ -157,7 +157,7 @@ class Filters(ExitStack):
 
     @contextmanager
     def _helper(self):
-        """Squid's own user may be unable to read this checkout, so it reaches the real helper through pipes."""
+        """Squid's user may be unable to read this checkout, so it reaches the real helper through pipes."""
         asks, answers, relay = (self.folder / name for name in ("asks", "answers", "relay"))
         for pipe in (asks, answers):
             os.mkfifo(pipe)

@@ -32,7 +32,7 @@ def appearance(rgb: Rgb) -> Floats:
 
 
 def adaptation(rgb: Rgb, logits: Sequence[Floats], faces: Sequence[Box]) -> Floats:
-    """Given first opinions of the whole image: how each pixel compares with its skin, faces and neighbours."""
+    """Given first opinions of the image: how each pixel compares with its skin, faces and neighbours."""
     lab = _lab(rgb)
     skin = sigmoid(np.mean(logits, axis=0))
     neighbours = [_mean(skin, side) for side in (5, 15, 61)]
@@ -61,7 +61,7 @@ def _fixed_methods() -> list[SkinMethod]:
 def _lab(rgb: Rgb) -> Floats:
     """Scaled so that a unit is about as telling on each axis: L / 50, a / 20 and b / 20."""
     lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab).astype(np.float32)
-    return (lab - np.array([0, 128, 128], np.float32)) / np.array([127.5, 20, 20], np.float32)
+    return np.divide(lab - np.array([0, 128, 128], np.float32), [127.5, 20, 20], dtype=np.float32)
 
 
 def _mean(image: Any, side: int) -> Floats:
@@ -81,7 +81,7 @@ def _own_histogram(lab: Floats, skin: Floats) -> list[Floats]:
     """P(skin | colour) and P(colour | skin), counted in this image alone."""
     from scipy.ndimage import gaussian_filter
 
-    cells = (lab * np.float32([8, 8, 8]) + np.float32([0, 8, 8])).clip(0, _COLOUR_BINS - 1).astype(np.intp)
+    cells = (lab * 8 + np.array([0, 8, 8], np.float32)).clip(0, _COLOUR_BINS - 1).astype(np.intp)
     index = (cells[..., 0] * _COLOUR_BINS + cells[..., 1]) * _COLOUR_BINS + cells[..., 2]
     of_skin, of_all = (
         gaussian_filter(

@@ -69,7 +69,7 @@ def _frames(
     shape: tuple[int, int],
     random: np.random.Generator,
 ) -> Iterator[Example]:
-    for index in np.resize(random.permutation(len(examples)), count):
+    for index in np.resize(random.permutation(len(examples)), count).tolist():
         yield varied(examples[index], shape, tones, random)
 
 

@@ -1,6 +1,7 @@
 """Run the `best` method: a first opinion at two sizes, then a second that adapts to the image."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def first_logits(first: Perceptron, appearance: Floats, view: View) -> Floats:
     height, width, _ = appearance.shape
     layers = [appearance, *view.maps]
     weights = np.split(first.weights[0], np.cumsum([layer.shape[2] for layer in layers[:-1]]))
-    by_size: dict[tuple[int, ...], Floats] = {}
+    by_size: dict[tuple[int, ...], Any] = {}
     for layer, block in zip(layers, weights, strict=True):
         by_size[layer.shape[:2]] = layer @ block + by_size.get(layer.shape[:2], 0)
     projected = by_size.pop((height, width))

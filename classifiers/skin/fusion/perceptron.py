@@ -72,7 +72,7 @@ def _chunks(rows: Floats) -> Iterator[Floats]:
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return (1 + np.tanh(logits / 2)) / 2
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 
 def train(inputs: NDArray[np.float16], truth: Mask, steps: int, noise: Floats | float = 0) -> Perceptron:

@@ -42,7 +42,7 @@ def test_each_classifier_matches_its_formula_pixel_by_pixel(portrait, method, re
         if TABLES["face_mask"][i, j] >= adaptive.PURE_CELL
     ]
     offsets = np.abs(samples - np.median(samples, axis=0))
-    oddness = [max(offset / (np.median(offsets, axis=0) + (0.002, 0.002, 3))) for offset in offsets]
+    oddness = [max(offset / np.add(np.median(offsets, axis=0), (0.002, 0.002, 3))) for offset in offsets]
     samples = [x for x, odd in zip(samples, oddness, strict=True) if odd <= np.quantile(oddness, 0.6)]
     mean = np.mean(samples, axis=0)
     covariance = np.cov(samples, rowvar=False, bias=True) + np.diag([0.003**2, 0.003**2, 25])

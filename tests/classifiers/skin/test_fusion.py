@@ -26,7 +26,9 @@ def test_best_beats_every_other_method_on_held_out_photos(data):
     assert f1.pop("best") > max(0.75, *f1.values())
 
 
-@pytest.mark.parametrize("gains", [(0.4, 0.33, 0.3), (0.85, 0.95, 1), (1, 0.85, 0.6)], ids=["dark", "cold", "warm"])
+@pytest.mark.parametrize(
+    "gains", [(0.4, 0.33, 0.3), (0.85, 0.95, 1), (1, 0.85, 0.6)], ids=["dark", "cold", "warm"]
+)
 def test_a_face_is_skin_in_any_light(portrait, gains):
     mask = Best().mask((portrait * gains).astype(np.uint8))
     assert mask[118:130, 95:108].mean() > 0.9
@@ -60,12 +62,18 @@ def test_a_whole_image_gets_the_logits_that_training_gives_single_pixels(portrai
 def test_the_gradients_match_finite_differences():
     random = np.random.default_rng(0)
     tables = {name: random.normal(0, 0.2, shape) for name, shape in Perceptron.shapes("n", 5).items()}
-    network, inputs, truth = Perceptron.from_tables("n", tables), random.normal(size=(20, 5)), np.arange(20) < 8
+    network, inputs, truth = (
+        Perceptron.from_tables("n", tables),
+        random.normal(size=(20, 5)),
+        np.arange(20) < 8,
+    )
 
     def loss():
         return np.logaddexp(0, np.where(truth, -1, 1) * network.logits(inputs)).mean()
 
-    for parameter, gradient in zip(network.weights + network.biases, network.gradients(inputs, truth), strict=True):
+    for parameter, gradient in zip(
+        network.weights + network.biases, network.gradients(inputs, truth), strict=True
+    ):
         direction, before = random.normal(0, 1e-8, parameter.shape), loss()
         parameter += direction
         assert loss() - before == pytest.approx((gradient * direction).sum(), rel=1e-3)
@@ -83,7 +91,10 @@ def test_labels_move_with_the_picture(seed):
     labels = np.zeros((200, 300), np.int8)
     labels[40:120, 60:130] = SKIN
     example = Example(np.where(labels[..., None], (220, 170, 140), 0).astype(np.uint8), labels)
-    random, black = np.random.default_rng(seed), Example(np.zeros((400, 400, 3), np.uint8), np.zeros((400, 400), np.int8))
+    random, black = (
+        np.random.default_rng(seed),
+        Example(np.zeros((400, 400, 3), np.uint8), np.zeros((400, 400), np.int8)),
+    )
     tones = augment.skin_tones([example])
     frame = augment.varied(augment.pasted(example, black, random), (288, 192), tones, random)
     assert frame.labels.shape == (288, 192)
