@@ -93,7 +93,7 @@ def test_only_what_a_person_confirmed_is_listed_on_request_and_under_a_weak_chai
 @pytest.mark.parametrize(
     "content",
     [
-        f"# from the help desk\nbücher.test\n*.two.test\n\nhttp://three.test/a.jpg\n{HASH}  photo.jpg\n".encode(),
+        f"# help desk\nbücher.test\n*.two.test\n\nhttp://three.test/a.jpg\n{HASH}  photo.jpg\n".encode(),
         f"BÜCHER.test \r\n.two.test.\r\nhttp://three.test/a.jpg\r\n{HASH.upper()}".encode("utf-16"),
         f"Name;Why\nbücher.test;x\ntwo.test;y\nhttp://three.test/a.jpg;z\n{HASH};h\n".encode("utf-8-sig"),
     ],

@@ -10,41 +10,8 @@ HEAD_BYTES = 4096  # how much of a body is looked at
 _GZIP = b"\x1f\x8b"
 _FIRST_TAG = re.compile(r"(?:\s++|<\?[^>]*+>|<!--(?>.*?-->))*<(!doctype\s++[\w:]++|[\w:-]++)", re.S)
 _HTML_TAGS = frozenset(
-    [
-        "html",
-        "head",
-        "body",
-        "title",
-        "meta",
-        "link",
-        "base",
-        "script",
-        "style",
-        "div",
-        "p",
-        "a",
-        "br",
-        "h1",
-        "h2",
-        "h3",
-        "img",
-        "table",
-        "iframe",
-        "frameset",
-        "center",
-        "font",
-        "b",
-        "span",
-        "ul",
-        "main",
-        "header",
-        "section",
-        "picture",
-        "figure",
-        "noscript",
-        "form",
-        "video",
-    ]
+    "html head body title meta link base script style div p a br h1 h2 h3 img table iframe frameset "  # noqa: SIM905
+    "center font b span ul main header section picture figure noscript form video".split()
 )
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _URL_LINES = re.compile(r"https?://\S++\s*?\n\s*+https?://")
