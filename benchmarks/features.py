@@ -73,7 +73,7 @@ def kinds(folder: Path, scale: float) -> None:
             photos.mkdir()
             names = write_kind(photos, kind, max(2, round(kind.files * scale)))
             urls.write_text("".join(f"http://127.0.0.1:{port}/{name}\n" for name in names))
-            scan, floor = run_scan(urls, len(names), "auto"), run_floor(photos)
+            scan, floor = run_scan(urls, len(names)), run_floor(photos)
             rates = [f"{len(names) / run.seconds:.0f}" for run in (scan, floor)]
             rows.append([kind.name, len(names), *rates, f"{scan.peak_megabytes:.0f}"])
             shutil.rmtree(photos)
@@ -88,7 +88,7 @@ def hosts(folder: Path, count: int) -> None:
             urls.write_text(
                 "".join(f"http://h{n % number}.test:{port}/{name}\n" for n, name in enumerate(names))
             )
-            rows.append((f"{number:,} host{'s' * (number > 1)}", run_scan(urls, count, "auto").seconds))
+            rows.append((f"{number:,} host{'s' * (number > 1)}", run_scan(urls, count).seconds))
     rows.append(("a folder", Scratch(folder).run("scan", photos).seconds))
     print_table(
         [f"{count:,} photos from", "Images a second"],

@@ -19,7 +19,7 @@ from classifiers.detector.weights import weights_digest, weights_path
 Scores = NDArray[np.float64]
 """A row per photo and a column per entry of `LABELS`."""
 
-VARIANTS = ("colour", "grey", "tint", "small")
+VARIANTS = ("colour", "grey", "tint", "small", "close")
 _TINT = (0.55, 0.8, 1.0)
 """Gains of red, green and blue: enough to move skin out of every colour rule."""
 
@@ -39,7 +39,7 @@ def photo_sets(data: Path) -> dict[str, list[Path]]:
 
 
 def altered(path: Path, variant: str) -> bytes:
-    """The photo as it is, in grey, under a blue tint, or at half its size on a plain ground."""
+    """The photo as it is, in grey, under a blue tint, halved on a plain ground, or cut to a close-up."""
     if variant == "colour":
         return path.read_bytes()
     image = Image.open(path).convert("RGB")
@@ -47,6 +47,9 @@ def altered(path: Path, variant: str) -> bytes:
         image = image.convert("L").convert("RGB")
     elif variant == "tint":
         image = image.point([round(level * gain) for gain in _TINT for level in range(256)])
+    elif variant == "close":
+        width, height = image.size
+        image = image.crop((0.3 * width, 0.15 * height, 0.7 * width, 0.15 * height + 0.4 * min(image.size)))
     else:
         ground = Image.new("RGB", image.size, (120, 130, 125))
         ground.paste(image.reduce(2), (image.width // 3, image.height // 5))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +19,11 @@ HERE = Path(__file__).resolve().parent
 PEERS = HERE.parent / ".venv" / "peers"
 QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_MODE": "disabled", "ORT_DISABLE_TELEMETRY": "1"}
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+SLOWER = {
+    "pixsieve scan without bf16": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"},
+    "pixsieve scan, all in f32": {"PIXSIEVE_PRECISION": "f32"},
+}
+WARM_UP_PHOTOS = 200
 THEIRS = "img2dataset, then NudeNet"
 
 
@@ -52,8 +58,8 @@ def run_peers(urls: Path, count: int) -> Run:
     return Run(download.seconds + detect.seconds, max(download.peak_megabytes, detect.peak_megabytes), "")
 
 
-def run_scan(urls: Path, count: int, precision: str) -> Run:
-    scratch = Scratch(urls.parent, {"PIXSIEVE_PRECISION": precision})
+def run_scan(urls: Path, count: int, env: Mapping[str, str] | None = None) -> Run:
+    scratch = Scratch(urls.parent, env)
     run = scratch.run("scan", urls, "--representative", *WEB_OPTIONS)
     job = scratch.json("jobs", "show", 1)
     if job["flagged"] + job["clear"] != count:
@@ -73,12 +79,16 @@ def compare(count: int | None, rounds: int, *, fresh: bool) -> None:
         names = write_photos(folder / "photos", count, fresh=fresh)
         urls = folder / "urls.txt"
         urls.write_text("".join(f"http://127.0.0.1:{port}/{name}\n" for name in names))
-        runs["pixsieve scan, first run (compiles the model)"].append(run_scan(urls, len(names), "auto"))
+        runs["pixsieve scan, first run (compiles the model)"].append(run_scan(urls, len(names)))
+        (warm_up := folder / "warm-up.txt").write_text("\n".join(urls.read_text().split()[:WARM_UP_PHOTOS]))
+        for env in SLOWER.values():
+            run_scan(warm_up, min(len(names), WARM_UP_PHOTOS), env)
         for _ in range(rounds):
-            runs["pixsieve scan"].append(run_scan(urls, len(names), "auto"))
+            runs["pixsieve scan"].append(run_scan(urls, len(names)))
             runs["floor: our decoding and chain alone"].append(run_floor(folder / "photos"))
             runs[THEIRS].append(run_peers(urls, len(names)))
-            runs["pixsieve scan in f32"].append(run_scan(urls, len(names), "f32"))
+            for label, env in SLOWER.items():
+                runs[label].append(run_scan(urls, len(names), env))
     seconds = {name: median(run.seconds for run in found) for name, found in runs.items()}
     print_table(
         [

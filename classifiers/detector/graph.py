@@ -23,12 +23,13 @@ STRIDES = (8, 16, 32)
 
 _FLOAT_LAYERS = ("0", "1")
 _ZERO_POINT = 10
-_WEIGHT_LEVELS = 63
-"""Seven bits: with eight, the sums overflow on a CPU without VNNI."""
 _SILU_FLOOR = 0.2785
 """How far below zero the activation function reaches."""
 _OWN_RANGE_WEIGHT = 0.6
 """A channel's range leans on its layer's widest, as photos unlike the calibration set may excite it more."""
+_HEADROOM = 2
+"""Clipping loses findings, and the calibration has seen no adult image. With this much room, a table made
+from photos without people scores people as well as the shipped one does."""
 
 
 @cache
@@ -62,7 +63,11 @@ class Graph:
     Gives the logits, of shape (1, classes, cells), then for each stride the features that boxes come from.
     """
 
-    def __init__(self, rows: int, columns: int, calibration: Calibration | None = None) -> None:
+    def __init__(
+        self, rows: int, columns: int, calibration: Calibration | None = None, weight_bits: int = 7
+    ) -> None:
+        """With eight `weight_bits`, the sums overflow on a CPU without VNNI."""
+        self._weight_levels = 2 ** (weight_bits - 1) - 1
         self._weights = read_weights()
         self._calibration = calibration
         self.layers: dict[str, Any] = {}
@@ -125,7 +130,7 @@ class Graph:
             weights = _constant(kernel)
         else:
             kernel = kernel * x.step[:, None, None]
-            step = np.abs(kernel).max(axis=(1, 2, 3), keepdims=True) / _WEIGHT_LEVELS
+            step = np.abs(kernel).max(axis=(1, 2, 3), keepdims=True) / self._weight_levels
             whole = np.rint(kernel / step)
             # What rounding takes from the average output goes back in through the bias.
             bias = bias + (kernel - whole * step).sum(axis=(2, 3)) @ (x.mean / x.step)
@@ -141,7 +146,7 @@ class Graph:
         highest, mean = self._calibration[name]
         reach = highest.clip(0) ** _OWN_RANGE_WEIGHT * highest.max() ** (1 - _OWN_RANGE_WEIGHT)
         low, high = -_ZERO_POINT, 255 - _ZERO_POINT
-        step = np.maximum(reach / high, terms * _SILU_FLOOR / _ZERO_POINT)
+        step = np.maximum(_HEADROOM * reach / high, terms * _SILU_FLOOR / _ZERO_POINT)
         limits = _per_channel(low * step), _per_channel(high * step), _constant(low), _constant(high)
         return _Map(op.fake_quantize(node, *limits, 256), step, mean)
 

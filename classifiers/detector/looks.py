@@ -18,9 +18,10 @@ from classifiers.detector.tiles import crop, tiles
 from classifiers.pixels import Pixels, fit
 from classifiers.stages import Box, Finding, Runtime
 
-BORDERLINE = (0.36, 0.51)
-"""Scores that the quick look's error could have carried across the default threshold. The band reaches
-further down than up, since a finding lost to a shortcut is the worse mistake."""
+REDUCED_BORDERLINE = (0.36, 0.51)
+ROUNDED_BORDERLINE = (0.43, 0.51)
+"""Scores that decoding at a reduced size, or int8 and less padding, could have carried across the default
+threshold. The bands reach further down than up, since the veto checks what lies above."""
 
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
 _DETAIL_SIDE = 4 * SIDE
@@ -29,6 +30,7 @@ _GLANCE_SIDE = 192
 _GLANCE_GATE = 0.1
 _VETO_SIDE = 128
 _VETO_FROM = 0.5
+_VETO_UP_TO = 0.8
 _VETO_BELOW = 0.005
 _VETO_BOX_SHARES = (0.65, 0.35)
 _VETO_MAX_BOXES = 4
@@ -52,6 +54,8 @@ class _View:
     pixels: Pixels
     """Shrunk or enlarged to `SIDE`."""
     detail: Callable[[], Pixels]
+    reduced: bool = False
+    """Whether `pixels` come from less than `detail` holds."""
 
 
 class Detector:
@@ -69,9 +73,11 @@ class Detector:
         return Finding(by_label, f"{looks} ({self._arithmetic})", tuple(notes.boxes))
 
     def _views(self, picture: Picture) -> Iterator[_View]:
+        reduced = len(picture.frames) == 1 and picture.frames[0].shape[:2] != (picture.height, picture.width)
+
         @cache
         def detailed() -> tuple[Pixels, ...]:
-            if len(picture.frames) > 1 or picture.frames[0].shape[:2] == (picture.height, picture.width):
+            if not reduced:
                 return picture.frames
             long_side = max(_DETAIL_SIDE, *picture.frames[0].shape)
             return decode(picture.blob, picture.limits, long_side=long_side).frames
@@ -80,8 +86,8 @@ class Detector:
             return crop(detailed()[index], edges)
 
         for index, frame in enumerate(picture.frames):
-            overview = fit(frame, SIDE)
-            yield _View(index, _WHOLE, overview, partial(detail, index, _WHOLE))
+            overview = _as_trained(frame) if max(frame.shape) < 2 * SIDE else fit(frame, SIDE)
+            yield _View(index, _WHOLE, overview, partial(detail, index, _WHOLE), reduced)
             for edges in tiles(overview, picture.width, picture.height) if self._tile else ():
                 yield _View(index, edges, fit(detail(index, edges), SIDE), partial(detail, index, edges))
 
@@ -93,21 +99,27 @@ class Detector:
                 return scores
         notes.looks["look" if view.edges == _WHOLE else "tile"] += 1
         sight = self._quick.look(view.pixels)
+        if self._second_look and view.edges == _WHOLE:
+            sight = self._look_again(sight, view, notes)
         scores = sight.scores()
-        borderline = np.any((scores >= BORDERLINE[0]) & (scores < BORDERLINE[1]))
-        if self._second_look and borderline and view.edges == _WHOLE:
-            careful = _as_trained(view.detail())
-            if self._quick is not self._careful or not np.array_equal(careful, view.pixels):
-                notes.looks["second look"] += 1
-                sight = self._careful.look(careful)
-                scores = sight.scores()
         if notes.explain:
             notes.boxes += _boxes(sight, view)
         # Tiles multiply the chances of a false alarm, and a veto there loses nothing that the whole shows.
         if self._veto or view.edges != _WHOLE:
-            for label in np.flatnonzero(scores >= _VETO_FROM).tolist():
+            ceiling = _VETO_UP_TO if view.edges == _WHOLE else 1
+            for label in np.flatnonzero((scores >= _VETO_FROM) & (scores <= ceiling)).tolist():
                 scores[label] = self._after_veto(sight, view, label, notes)
         return scores
+
+    def _look_again(self, sight: Sight, view: _View, notes: _Notes) -> Sight:
+        """Undo each shortcut in turn, for as long as a score is too near the threshold to trust."""
+        if view.reduced and _has_score_in(sight, REDUCED_BORDERLINE):
+            notes.looks["look in detail"] += 1
+            sight = self._quick.look(_as_trained(view.detail()))
+        if _has_score_in(sight, ROUNDED_BORDERLINE):
+            notes.looks["look in f32"] += 1
+            sight = self._careful.look(_as_trained(view.detail(), padded=True))
+        return sight
 
     def _after_veto(self, sight: Sight, view: _View, label: int, notes: _Notes) -> float:
         """Halve each finding of which no trace is left when its box is seen at other sizes."""
@@ -123,14 +135,18 @@ class Detector:
         return score
 
 
-def _as_trained(rgb: Pixels) -> Pixels:
-    """NudeNet's own preparation: pad to a square, then one bilinear step."""
-    rows, columns = rgb.shape[:2]
-    side = max(rows, columns)
-    if side > 2 * _DETAIL_SIDE:  # The square of a long strip would not fit in memory.
-        return square(fit(rgb, SIDE))
-    padded = cv2.copyMakeBorder(rgb, 0, side - rows, 0, side - columns, cv2.BORDER_CONSTANT)
-    return np.asarray(cv2.resize(padded, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR), np.uint8)
+def _has_score_in(sight: Sight, band: tuple[float, float]) -> bool:
+    scores = sight.scores()
+    return bool(np.any((scores >= band[0]) & (scores < band[1])))
+
+
+def _as_trained(rgb: Pixels, *, padded: bool = False) -> Pixels:
+    """NudeNet's own preparation: padding to a square, which costs time, then one bilinear step."""
+    short, long = sorted(rgb.shape[:2])
+    if long > min(2 * _DETAIL_SIDE, short * SIDE):  # Its square would not fit in memory, or it would vanish.
+        return fit(rgb, SIDE)
+    scale = SIDE / long
+    return np.asarray(cv2.resize(square(rgb) if padded else rgb, None, fx=scale, fy=scale), np.uint8)
 
 
 def _around(rgb: Pixels, edges: Edges, box_share: float) -> Pixels:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from classifiers.detector.boxes import Edges, box_at
-from classifiers.detector.engine import compile_model, release_freed_memory, wants_int8
+from classifiers.detector.engine import compile_model, float_type, release_freed_memory, wants_int8
 from classifiers.detector.graph import STRIDES, Floats, Graph
 from classifiers.detector.labels import CLASSES, LABELS
 from classifiers.detector.weights import CALIBRATION_PATH, network_version
@@ -90,7 +90,8 @@ class Network:
                 return Graph(rows, columns).model()
             with np.load(CALIBRATION_PATH) as table:
                 calibration = {name: table[name].astype(np.float32) for name in table}
-            return Graph(rows, columns, calibration).model()
+            has_vnni = float_type(self._runtime) == "bf16"  # Every x86 CPU with bf16 has it.
+            return Graph(rows, columns, calibration, 8 if has_vnni else 7).model()
 
         identity = f"{network_version()} int8={self._int8} {rows}x{columns}"
         request = compile_model(identity, build, self._runtime).create_infer_request()
@@ -98,7 +99,8 @@ class Network:
 
 
 def square(rgb: Pixels) -> Pixels:
-    return np.pad(rgb, ((0, SIDE - rgb.shape[0]), (0, SIDE - rgb.shape[1]), (0, 0)))
+    rows, columns = rgb.shape[:2]
+    return np.pad(rgb, ((0, max(0, columns - rows)), (0, max(0, rows - columns)), (0, 0)))
 
 
 def _sigmoid(logits: Floats) -> Floats:

@@ -8,7 +8,7 @@ from pathlib import Path
 from classifiers.errors import ClassifierError
 
 CALIBRATION_PATH = Path(__file__).with_name("calibration.npz")
-GRAPH_REVISION = 2
+GRAPH_REVISION = 3
 """Raise this with any change to graph.py: compiled models are cached under it."""
 
 

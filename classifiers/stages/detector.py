@@ -5,9 +5,9 @@ from classifiers.detector.weights import network_version
 from classifiers.errors import ClassifierError
 from classifiers.stages import Options, Runtime, Stage, StageInfo, reject_unknown_options
 
-REVISION = 4
+REVISION = 5
 """Raise this with any change to the looks or tiles that moves scores."""
-STEPS = {"second_look": True, "tile": True, "glance": False, "veto": False}
+STEPS = {"second_look": True, "tile": True, "glance": False, "veto": True}
 """The steps that a chain file can switch, and their defaults."""
 
 

@@ -31,9 +31,9 @@ def contents(paths):
 
 
 def test_a_second_look_gives_the_full_size_detectors_scores(examine, sets, tmp_path):
-    blobs = contents(sets["fashion"][:30])
-    pairs = zip(examine(blobs), reference_scores(blobs, tmp_path), strict=True)
-    again = [(finding, reference) for finding, reference in pairs if "second look" in finding.note]
+    blobs = contents(sets["fashion"][:60])
+    pairs = zip(examine(blobs, veto=False), reference_scores(blobs, tmp_path), strict=True)
+    again = [(finding, reference) for finding, reference in pairs if "look in f32" in finding.note]
     assert 0 < len(again) < len(blobs)
     for finding, reference in again:
         assert [finding.scores[label] for label in LABELS] == pytest.approx(reference, abs=0.001)
@@ -53,7 +53,7 @@ def test_the_veto_removes_false_alarms_and_keeps_faces(examine, sets):
     def count(findings, labels):
         return sum(max(finding.scores[label] for label in labels) >= 0.5 for finding in findings)
 
-    plain, vetoed = examine(blobs), examine(blobs, veto=True)
+    plain, vetoed = examine(blobs, veto=False), examine(blobs)
     assert count(vetoed, PRESETS["explicit"]) < count(plain, PRESETS["explicit"])
     assert count(vetoed, ["face"]) == count(plain, ["face"]) > 20
 

@@ -6,10 +6,13 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from benchmarks.photo_sets import altered, photo_sets
+from classifiers.decode import decode
 from classifiers.detector.calibrate import calibrate
 from classifiers.detector.labels import CLASSES, LABELS
 from classifiers.detector.network import Network
 from classifiers.detector.weights import CALIBRATION_PATH, weights_path
+from classifiers.pixels import fit
 from classifiers.stages import Runtime
 from tests.support.pictures import photo, saved
 
@@ -45,6 +48,13 @@ assert np.abs(quick - exact).max() < 0.05, (quick, exact)
 """
     env = os.environ | {"ONEDNN_MAX_CPU_ISA": instructions}
     subprocess.run([sys.executable, "-c", code], input=PERSON.tobytes(), env=env, check=True)
+
+
+def test_int8_does_not_clip_close_ups_which_its_calibration_lacks(data):
+    quick, exact = Network(Runtime()), Network(Runtime(precision="f32"))
+    for path in photo_sets(data)["fashion"][:150]:
+        rgb = fit(decode(altered(path, "close")).frames[0], 320)
+        assert (exact.look(rgb).scores() - quick.look(rgb).scores()).max() < 0.2, path
 
 
 def test_the_cache_is_reused_mended_and_never_needed(tmp_path):
