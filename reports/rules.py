@@ -115,13 +115,11 @@ class Rules:
         ordered = self._ordered
         if not ordered:
             return self._judged
-        free = {
-            name: state
-            for name, state in self._judged.items()
-            if ordered.keys().isdisjoint(domains_around(name))
-        }
-        covered = {name: self.for_host(name).blocked for name in self._judged.keys() - free.keys()}
-        return free | covered | ordered
+        none_in, states = ordered.keys().isdisjoint, self._judged | ordered
+        for name in self._judged:
+            if not none_in(domains_around(name)):
+                states[name] = self.for_host(name).blocked
+        return states
 
     def _url_entries(self) -> Iterator[UrlEntry]:
         for place in sorted(self._hrefs):

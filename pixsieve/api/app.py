@@ -23,9 +23,11 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+# Given as a model, it would be described in each route's own media type.
+_AS_JSON = {"content": {"application/json": {"schema": Error.model_json_schema()}}}
 _ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Error, "description": "Refused; `detail` says why."},
-    503: {"model": Error, "description": "The store cannot be used."},
+    "4XX": {**_AS_JSON, "description": "Refused; `detail` says why."},
+    503: {**_AS_JSON, "description": "The store cannot be used."},
 }
 
 

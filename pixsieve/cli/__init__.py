@@ -1,5 +1,7 @@
 """The command line. A command's module imports what is slow only when the command runs."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -10,11 +12,16 @@ from pixsieve.cli.option_groups import with_option_groups
 from pixsieve.cli.output import say
 from store.errors import BadValue, UserError
 
+YOUNG_OBJECTS = 50_000
+
 
 def main() -> None:
     # Each process has one core's work. A pool of threads per library would only spin.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Imports make many objects and no garbage. Searching them, also at exit, is a fifth of a short run.
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="pixsieve")
     except (UserError, ClassifierError) as error:

@@ -34,7 +34,7 @@ def listed(pixsieve):
 
 
 def filter_finding(pixsieve, *args, env=None):
-    rows = pixsieve.json("doctor", *args, env={"PIXSIEVE_ALLOW_NETWORK": "127.0.0.0/8", **(env or {})})
+    rows = pixsieve.json("doctor", *args, env={"PIXSIEVE_ALLOW_NETWORK": "127.0.0.0/8,::1", **(env or {})})
     return next(row for row in rows if row["check"] == "filter")
 
 
@@ -102,7 +102,8 @@ def test_doctor_notices_a_sinkhole_and_our_own_squid(pixsieve, web, faces, ordin
         assert "your own filter" in filter_finding(pixsieve, "--dns-server", sinkhole.address)["detail"]
         for lines, status in [(filters.follow("Squid with lists"), "warning"), ("", "ok")]:
             options = ["--dns-server", filters.upstream.address, "--proxy", filters.squid(lines, web).url]
-            assert filter_finding(pixsieve, *options)["status"] == status
+            finding = filter_finding(pixsieve, *options)
+            assert finding["status"] == status, finding
 
 
 def show_block_pages(web, hosts):

@@ -72,7 +72,8 @@ def test_5000_objects_score_as_their_folder_does_and_are_downloaded_once(new_pix
     assert remote.images().keys() == {f"s3://{bucket}/{key}" for key in objects}
     assert by_key(remote.images()) == expected
     remote.run("scan", f"s3://{bucket}", env=relay.env)
-    assert (relay.downloads, len(relay.listings)) == ([], 5)
+    assert relay.downloads == []
+    assert len(set(relay.listings)) == len(relay.listings) in (5, 6)  # a server may end with an empty page
     assert by_key(remote.images("--job", 2)) == expected
 
 

@@ -150,7 +150,7 @@ def scanned(request, new_pixsieve, faces, ordinary):
     folder.mkdir()
     (folder / f"{MARKUP}.jpg").write_bytes(faces[0])
     with Web() as web:
-        odd = web.add("forum.test", "*", faces[40]).replace("*", "'&amp;lt;onmouseover='x")
+        odd = web.add("forum.test", "*", faces[40]).replace("*", "/'&amp;lt;onmouseover='x")
         thread = page([*web.photos("forum.test", faces[30:36]), odd], extra=f"<title>{MARKUP}</title>")
         listed = [web.site("faces.test", faces[:24]), web.site("food.test", ordinary[:40])]
         listed += [web.add("forum.test", "/", thread), web.url("gone.test", "/lost.jpg")]

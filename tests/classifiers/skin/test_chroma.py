@@ -88,4 +88,9 @@ def test_the_template_finds_an_upright_or_tilted_face(portrait, degrees):
     turned = np.asarray(Image.fromarray(portrait).rotate(degrees, Image.Resampling.BILINEAR))
     (face,) = Chroma().faces(turned)
     assert ((face.left + face.right) / 2, (face.top + face.bottom) / 2) == pytest.approx((124, 120), abs=15)
-    assert 70 < face.right - face.left < 130
+    eyes_and_mouth = np.array([103 + 101j, 146 + 103j, 122 + 143j])
+    points = 128 + 128j + (eyes_and_mouth - (128 + 128j)) * np.exp(-1j * np.radians(degrees))
+    assert all(
+        face.left < point.real < face.right and face.top < point.imag < face.bottom for point in points
+    )
+    assert face.right - face.left < 130
