@@ -31,8 +31,9 @@ from tests.support.minio import running_minio
 from tests.support.programs import running, wait_until
 
 HOSTS = 100
-REPLY_SECONDS = 1.0
-WARM_UP_SECONDS = 6
+REPLY_SECONDS = 2.0
+"""Slow enough that eight workers wait for replies, and not for the two cores that they may share."""
+WARM_UP_SECONDS = 10
 IDLE_WORKERS = 3
 
 
