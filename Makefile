@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/pixsieve demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ from pixsieve.runners.cpus import usable_cpus
 from pixsieve.runners.setups import setup_for
 from pixsieve.s3 import s3_client
 from pixsieve.settings import Settings
+from reports.brake import why_held
 from reports.policy import find_policy
 from store.codes import CLUSTER_POOL, Reason
 from store.database import Store, Unavailable
@@ -132,6 +133,14 @@ def _filter(settings: Settings) -> Finding:
     return Finding(Status.WARNING, f"{detail} It seems to be behind your own filter.", cure)
 
 
+def _list(settings: Settings) -> Finding:
+    if (store := usable_store(settings)) is None:
+        return Finding(Status.SKIPPED, "There is no list yet.")
+    with store.read() as connection:
+        held = why_held(connection)
+    return Finding(Status.WARNING, held) if held else Finding(Status.OK, "The brake holds nothing back.")
+
+
 def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
     from worker.buckets import list_page, read_object
 
@@ -156,4 +165,5 @@ CHECKS: dict[str, Check] = {
     "services": _services,
     "model": _model,
     "filter": _filter,
+    "list": _list,
 }

@@ -6,6 +6,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from sqlalchemy import Connection, func, select
 
+from reports.brake import why_held
 from store.codes import CLUSTER_POOL, JobState, Outcome
 from store.database import Store
 from store.processes import Role, live_processes
@@ -43,6 +44,8 @@ def _queue(connection: Connection) -> Iterator[Metric]:
     for state in JobState:
         by_state.add_metric([state], counts.get(state, 0))
     yield by_state
+    held = why_held(connection) is not None
+    yield GaugeMetricFamily("pixsieve_list_held", "1 while the brake keeps filters on an older list.", held)
 
 
 def _outcomes(connection: Connection) -> Metric:

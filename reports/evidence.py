@@ -14,7 +14,12 @@ from store.codes import Basis
 from store.schema import pictures, sightings
 
 _THREAD = re.compile(r"thread|topic|forum|discussion|comments|/t/", re.I)
-_PAGE_NUMBER = re.compile(r"[?&;](?:page|pg|start|offset|st|postid)=\d+|[/_-]page[/_-]?\d+/?", re.I)
+# A link to one post does not say which thread it shows, so all such links are one page.
+_PAGE_NUMBER = re.compile(
+    r"[?&;](?:page|pg|start|offset|st|p|pid|postid|msg)=\d+|[/_-]page[/_-]?\d+/?|/p\d+/?$", re.I
+)
+_TOPIC_OFFSET = re.compile(r"(topic[=,]\d+)\.(?:msg)?\d+", re.I)
+_INDEX_FILE = re.compile(r"(?<=/)(?:index|default)\.(?:html?|php|aspx?)$", re.I)
 _POST_NUMBER = re.compile(r"(/(?:t|threads?|topics?)/(?:[^/?]*[^/?\d][^/?]*/)?\d+)/\d+/?$", re.I)
 
 
@@ -77,5 +82,5 @@ def distinct_images(seen: Sequence[Sighting]) -> list[Image]:
 def whole_page(url: str) -> str:
     """One name for all the numbered pages of a forum thread, which one visitor can fill."""
     if not _THREAD.search(url, url.find("/", len("https://"))):
-        return url
-    return _POST_NUMBER.sub(r"\1", _PAGE_NUMBER.sub("", url)).rstrip("/")
+        return _INDEX_FILE.sub("", url)
+    return _POST_NUMBER.sub(r"\1", _PAGE_NUMBER.sub("", _TOPIC_OFFSET.sub(r"\1", url))).rstrip("/")

@@ -10,7 +10,12 @@ from reports.policy import VerdictRules
 from store.codes import Verdict
 
 SELF_LABEL = "self_label"
+UNREAD = "unread"
 _NEVER_CLEAN = {SELF_LABEL: "labels itself as adult", "age_gate": "has an age gate"}
+_NOT_FAIR = (
+    "not a fair sample: crawl a site with `scan --mixed`, scan all of a bucket or folder, "
+    "or scan a fair list with --representative"
+)
 _OBSTACLES = {"challenge": "a bot challenge hides its pages", "script_only": "its pages are built by scripts"}
 
 
@@ -60,6 +65,8 @@ def judge(
         return say(Verdict.MIXED, lacking)
     if warning:
         return say(Verdict.UNKNOWN, f"it {warning}")
+    if rarely_flagged and UNREAD in signs:
+        return say(Verdict.UNKNOWN, f"most of its pages or images could not be fetched ({problem})")
     if rarely_flagged:
         return say(Verdict.CLEAN, "few or no images are flagged")
     obstacle = next((text for sign, text in _OBSTACLES.items() if sign in signs), problem)
@@ -75,7 +82,9 @@ def _lacking_for_adult(images: Sequence[Image], rules: VerdictRules) -> str | No
     sampled = [image for image in images if image.sampled]
     crawled = [image for image in images if image.pages]
     if not sampled and not crawled:
-        return "not a fair sample: crawl it with `scan --mixed`, or scan a fair list with --representative"
+        return _NOT_FAIR
+    if upper_bound(_count(crawled)[1], len(crawled), rules.confidence) < rules.adult_share:
+        return "our own crawl of it finds few or no flags"
     lacks = [_lacking_in_share(sampled, rules)] if sampled else []
     if crawled:
         lacks.append(_lacking_in_share(crawled, rules) or _lacking_in_pages(crawled, rules))

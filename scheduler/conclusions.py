@@ -7,10 +7,15 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, select, update
 
 from reports.policy import VerdictRules
-from reports.verdict import Judgement
+from reports.verdict import UNREAD, Judgement
 from store.codes import Basis, CrawlState, Verdict
 from store.database import now
 from store.schema import crawls, leads, sightings, sources
+
+TOLERATED_FAILURES = 0.25
+"""Of its pages or its images, in a crawl that is to replace an earlier one."""
+MOST = 0.5
+ASKED_PER_DISTINCT_IMAGE = 4
 
 
 class Recheck(StrEnum):
@@ -21,14 +26,19 @@ class Recheck(StrEnum):
     FAILED = "failed"
 
 
-def conclude(connection: Connection, crawl: Row[Any], found: Judgement, rules: VerdictRules) -> None:
+def conclude(
+    connection: Connection, crawl: Row[Any], found: Judgement, rules: VerdictRules, *, cut_short: bool
+) -> None:
     source = connection.execute(select(sources).where(sources.c.name == crawl.source).with_for_update()).one()
-    saw_the_site = (
+    # A maintenance page has no pictures, and a guard against crawlers gives one for every URL.
+    saw_all_there_is = (
         crawl.pages_read >= rules.min_pages
-        and not crawl.signs
-        and 4 * crawl.images_failed <= crawl.images_asked
+        and not (crawl.signs or cut_short)
+        and 0 < crawl.images_asked <= ASKED_PER_DISTINCT_IMAGE * found.images
     )
-    thorough = found.settled or (saw_the_site and (crawl.images_asked > 0 or not crawl.problem))
+    thorough = found.verdict is Verdict.ADULT or (
+        _failed_share(crawl) <= TOLERATED_FAILURES and (found.settled or saw_all_there_is)
+    )
     recheck, state = None, CrawlState.CLOSED
     if source.verdict == Verdict.ADULT:
         recheck = (
@@ -92,6 +102,11 @@ def abandon_crawls(connection: Connection, job_id: int) -> None:
     connection.execute(update(crawls).where(unfinished).values(state=CrawlState.CLOSED, cookies=None))
 
 
+def _failed_share(crawl: Row[Any]) -> float:
+    pages = crawl.pages_failed / max(1, crawl.pages_failed + crawl.pages_read)
+    return float(max(pages, crawl.images_failed / max(1, crawl.images_asked)))
+
+
 def _adds_more(crawl: Row[Any], found: Judgement, source: Row[Any]) -> bool:
     """Whether a crawl that settles nothing is still worth more than the sample that the site has."""
     if source.crawl_id == crawl.id:
@@ -116,7 +131,7 @@ def _accept(connection: Connection, crawl: Row[Any], *, replace_lists: bool) -> 
         crawl_id=crawl.id,
         crawled_at=now(connection),
         start_url=crawl.start_url,
-        signs=crawl.signs,
+        signs=f"{crawl.signs} {UNREAD}".strip() if _failed_share(crawl) > MOST else crawl.signs,
         problem=crawl.problem,
     )
 

@@ -8,7 +8,7 @@ from store.database import Store, now
 from store.errors import Conflict
 from store.jobs import JobRow, add_counts, get_job, set_job
 from store.leases import take_back_job
-from store.schema import crawls, items, jobs, lanes
+from store.schema import crawls, items, jobs, lanes, sources
 
 _UNFINISHED = (JobState.RUNNING, JobState.PAUSED, JobState.FAILED)
 
@@ -40,13 +40,21 @@ def retry_job(store: Store, job_id: int, pool: str | None = None) -> int:
         job = get_job(connection, job_id, lock=True)
         _require(job, "retried", JobState.DONE, *_UNFINISHED)
         failed = (items.c.job_id == job_id) & (items.c.outcome == Outcome.FAILED.value)
+        # A crawl that was rejected or replaced has lost its sample, and a few items cannot stand for one.
+        in_force = select(sources.c.name).where(
+            sources.c.name == crawls.c.source, sources.c.crawl_id == crawls.c.id
+        )
+        whole = select(crawls.c.id).where(
+            crawls.c.job_id == job_id, (crawls.c.state != CrawlState.CLOSED) | in_force.exists()
+        )
+        failed &= items.c.crawl_id.is_(None) | items.c.crawl_id.in_(whole)
         by_crawl = select(items.c.crawl_id, func.count()).where(failed, items.c.crawl_id.is_not(None))
         for crawl_id, count in connection.execute(by_crawl.group_by(items.c.crawl_id)).all():
-            fresh = {"state": CrawlState.OPEN, "images_failed": 0, "problem": None, "recheck": None}
+            fresh = {"state": CrawlState.OPEN, "problem": None, "recheck": None}
             connection.execute(
                 update(crawls)
                 .where(crawls.c.id == crawl_id)
-                .values(open_items=crawls.c.open_items + count, **fresh)
+                .values(open_items=crawls.c.open_items + count, pages_failed=0, images_failed=0, **fresh)
             )
         cleared = dict.fromkeys(["reason", "detail", "seen_at"])
         waiting = (

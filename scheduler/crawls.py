@@ -9,9 +9,9 @@ from reports.evidence import Image, distinct_images, sightings_of
 from reports.policy import VerdictRules, verdict_rules
 from reports.verdict import judge
 from scheduler.conclusions import conclude
-from scheduler.sampling import Progress, Round, next_round
+from scheduler.sampling import Progress, Round, is_cut_short, next_round
 from store.bulk import among
-from store.codes import CrawlState, JobState, Kind
+from store.codes import LAST_RESORT_RANK, CrawlState, JobState, Kind
 from store.database import Store
 from store.items import Context, NewItem, add_items
 from store.job_options import JobOptions
@@ -75,11 +75,10 @@ def _advance(
     # A sitemap is large, so it is read only when the links run out.
     page_kind = Kind.PAGE if found[Kind.PAGE] else Kind.SITEMAP
     page_leads = found[Kind.PAGE] or min(found[Kind.SITEMAP], SITEMAPS_PER_ROUND)
-    wanted = next_round(
-        Progress(crawl.pages_asked, crawl.images_asked, page_leads, found[Kind.IMAGE]), so_far, options, rules
-    )
+    progress = Progress(crawl.pages_asked, crawl.images_asked, page_leads, found[Kind.IMAGE])
+    wanted = next_round(progress, so_far, options, rules)
     if wanted == Round():
-        conclude(connection, crawl, so_far, rules)
+        conclude(connection, crawl, so_far, rules, cut_short=is_cut_short(progress, options))
         return
     pages = add_items(connection, crawl.job_id, _take_leads(connection, crawl, page_kind, wanted.pages))
     pictures = add_items(connection, crawl.job_id, _take_leads(connection, crawl, Kind.IMAGE, wanted.images))
@@ -98,11 +97,9 @@ def _take_leads(connection: Connection, crawl: Row[Any], kind: Kind, count: int)
     if not count:
         return []
     open_leads = (leads.c.crawl_id == crawl.id) & (leads.c.kind == kind.value) & ~leads.c.taken
-    chosen = set(
-        connection.scalars(
-            select(leads.c.url).where(open_leads).order_by(leads.c.rank, leads.c.key).limit(count)
-        )
-    )
+    query = select(leads.c.url, leads.c.rank).where(open_leads).order_by(leads.c.rank, leads.c.key)
+    first = connection.execute(query.limit(count)).all()
+    chosen = {url for url, rank in first if rank < LAST_RESORT_RANK} or {url for url, _ in first}
     taken = update(leads).where(open_leads, among(connection, leads.c.url, chosen)).values(taken=True)
     by_url: dict[str, list[Row[Any]]] = defaultdict(list)
     for lead in sorted(connection.execute(taken.returning(leads)), key=lambda lead: (lead.rank, lead.key)):

@@ -20,6 +20,7 @@ from store.urls import BadUrl, Url, is_address, parse_url, redact
 
 STDIN = "-"
 # These end the names of files, and no top-level domain.
+_QUOTATION = re.compile(r""": ['"].*['"]\Z""")
 _LIST_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|jsonl?|ndjson|gz|log|list|lst|xlsx?|xml)\Z", re.I)
 
 
@@ -77,7 +78,8 @@ class InputReader:
                         else self._unmarked(entry.text, folder)
                     )
                 except UserError as error:
-                    yield Problem(f"{name}, line {entry.line}", str(error))
+                    # A bad URL's message ends in a quotation, and a line may hold a token or a person's name.
+                    yield Problem(f"{name}, line {entry.line}", _QUOTATION.sub("", str(error)))
         except ListError as error:
             raise UserError(f"Cannot read {error}.") from error
 

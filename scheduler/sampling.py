@@ -45,6 +45,14 @@ def next_round(progress: Progress, so_far: Judgement, options: JobOptions, rules
     return Round(min(pages_left, pages if images else wanted), images)
 
 
+def is_cut_short(progress: Progress, options: JobOptions) -> bool:
+    """Whether the job's options may have hidden pages that an ordinary crawl would have read."""
+    out_of_pages = (
+        progress.page_leads > 0 and options.max_pages <= progress.pages_asked < JobOptions.max_pages
+    )
+    return out_of_pages or options.depth < JobOptions.depth
+
+
 def images_wanted(so_far: Judgement, rules: VerdictRules) -> int:
     enough_to_clear = ceil(log(1 - rules.confidence) / log(1 - rules.adult_share))
     missing = enough_to_clear - so_far.images

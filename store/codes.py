@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+LAST_RESORT_RANK = 1_000_000
+"""A crawl takes a lead of this rank only when it has no other."""
+
 
 class JobState(StrEnum):
     RUNNING = "running"

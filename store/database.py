@@ -1,5 +1,6 @@
 """Opening the store, and its transactions."""
 
+import atexit
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -178,9 +179,12 @@ def _sqlite_engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = FAST")  # a waiting item may hold a password
         connection.execute("PRAGMA cache_size = -32768")  # KiB
         connection.execute("PRAGMA wal_autocheckpoint = 16384")  # pages
 
+    # The last connection to close moves the log into the file, which is then the whole store.
+    atexit.register(engine.dispose)
     return engine
 
 

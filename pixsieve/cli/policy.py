@@ -61,6 +61,7 @@ def set_(
     """Change the policy. Verdicts follow from the stored scores, with no fetch."""
     from pixsieve.policies import ready_store, stored_policy, with_verdict_rules
     from pixsieve.settings import load_settings
+    from reports.listing import UNRELIABLE_CHAINS
     from reports.policy_change import NeedsConfirmation, change_policy
     from worker.chains import Machine, load_choice
 
@@ -84,3 +85,5 @@ def set_(
     say(
         f"Chain {new.chain.name} flags {flags} from {new.rule.threshold:g}. Verdicts changed: {len(changes)}."
     )
+    if new.chain.name in UNRELIABLE_CHAINS:
+        say("Under this chain, lists hold only what a person has blocked. --all-verdicts lists the rest too.")

@@ -32,4 +32,6 @@ def _line(entry: UrlEntry) -> str | None:
         return None
     if _IMAGE_FILE.search(url.path):
         return line
+    if "." in url.path.rpartition("/")[2]:  # A page: with a slash added, it would match nothing.
+        return None if entry.blocked else line
     return line.rstrip("/") + "/" if entry.prefix else None

@@ -73,6 +73,25 @@ def test_a_recheck_releases_a_cleaned_up_site_and_a_dead_one_only_expires(
     assert pixsieve.images() == {}
 
 
+def test_a_recheck_that_sees_little_of_a_site_releases_nothing(pixsieve, web, faces, ordinary):
+    hosts = ["broken.test", "closed.test", "guarded.test", "retried.test", "shallow.test"]
+    urls = [web.site(host, faces[:16]) for host in hosts]
+    del web.routes["retried.test", "/img/0.jpg"]
+    pixsieve.drill().run("scan", *urls, "--all-images", *web.options)
+    banner = web.photos("broken.test", ordinary[:1], "/banner/")
+    galleries = [f"/gallery/{start}.html" for start in range(0, 16, 4)]
+    for path in galleries:
+        web.add("broken.test", path, Reply(status=403))
+    for path in ("/", "/about", "/terms"):
+        web.add("broken.test", path, page(banner, [*galleries, "/about", "/terms"]))
+    replace_site(web, "closed.test", page(links=["/help", "/status", "/contact"]))
+    web.photos("guarded.test", ordinary[:1] * 16)
+    for url in urls:  # One by one, or the rule for a job whose rechecks mostly fail would hold them all.
+        pixsieve.run("scan", url, *["--max-pages", 3] * ("shallow" in url), *web.options)
+    pixsieve.run("jobs", "retry", 1)
+    assert listed(pixsieve) == hosts
+
+
 def test_behind_our_own_unbound_nothing_is_released_and_doctor_says_why(pixsieve, web, faces, ordinary):
     store = list_sites(pixsieve.drill(), web, faces, more=[web.site("clean.test", ordinary)])
     with Filters(pixsieve) as filters:

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.support.pictures import saved
-from tests.support.web import Web, page, redirect
+from tests.support.web import Reply, Web, page, redirect
 
 
 def copies(blob, count):
@@ -36,7 +36,25 @@ def build(web, faces, ordinary):
     web.site("open.test", ordinary)
     web.site("clinic.test", ordinary)
     pages = [f"/p{n}.html" for n in range(6)]
+    web.site("campus.test", ordinary)
+    corner = [web.add("campus.test", f"/~bob/{n}.html", page(posts[n::6])) for n in range(6)]
+    album = [web.add("linked.test", f"/album/{n}.html", page(posts[n::6])) for n in range(6)]
+    web.add("linked.test", "/", page(links=["/album/", web.add("linked.test", "/about", page())]))
+    doorless = [web.add("doorless.test", f"/album/{n}.html", page(posts[n::6])) for n in range(6)]
+    walled = web.site("walled.test", ordinary, front=ordinary[:30])
+    for start in range(0, len(ordinary), 4):
+        web.add("walled.test", f"/gallery/{start}.html", Reply(status=403))
+    web.add("walled.test", "/gallery/0.html", page(web.photos("walled.test", ordinary[:4])))
+    twice = page(web.photos("twice.test", ordinary), ["/index.html"])
+    web.add("twice.test", "/index.html", twice)
     return [
+        web.add("campus.test", "/~bob/", page(posts[:6], corner)),
+        web.add("linked.test", "/album/", page(links=album)),
+        web.add("doorless.test", "/album/", page(links=doorless)),
+        walled,
+        web.add("twice.test", "/", twice),
+        web.add("moved.test", "/", redirect(web.url("target.test"))),
+        linked_pages(web, "posts.test", [f"/viewtopic.php?p={n}" for n in range(1, 7)], posts),
         web.site("copies.test", copies(faces[0], 12) + copies(faces[1], 12)),
         web.site("originals.test", many),
         linked_pages(web, "forum.test", [f"/threads/holiday.7/page-{n}" for n in range(1, 7)], posts),
@@ -69,7 +87,7 @@ def crawled(new_pixsieve, faces, ordinary):
 
 
 def test_only_the_guilty_are_listed(crawled):
-    guilty = "originals hot-linker via-redirector target bad.blogs dark.parent late-platform"
+    guilty = "originals hot-linker via-redirector target bad.blogs dark.parent late-platform linked doorless"
     assert crawled.listed == {f"{name}.test" for name in guilty.split()}
 
 
@@ -85,6 +103,8 @@ def test_resized_and_recompressed_copies_count_once(crawled):
     [
         ("forum", "1 of the 3 pages"),
         ("board", "1 of the 3 pages"),
+        ("posts", "1 of the 3 pages"),
+        ("campus", "our own crawl"),
         ("one-page", "mostly from one page"),
         ("clinic", "not a fair sample"),
         ("far", "not a fair sample"),
@@ -95,6 +115,15 @@ def test_an_unfair_pile_of_flags_goes_to_review_with_its_reason(crawled, site, w
     source = crawled.sources[f"{site}.test"]
     assert (source["verdict"], source["review"]) == ("mixed", True)
     assert words in source["reason"]
+
+
+@pytest.mark.parametrize(
+    ("site", "words"),
+    [("walled", "could not be fetched"), ("twice", "one clean page"), ("moved", "redirects to")],
+)
+def test_a_site_that_was_hardly_seen_is_not_clean(crawled, site, words):
+    source = crawled.sources[f"{site}.test"]
+    assert (source["verdict"], words in source["reason"]) == ("unknown", True), source
 
 
 def test_nothing_counts_against_a_host_that_only_redirected(crawled):

@@ -89,6 +89,14 @@ def test_credentials_are_sent_and_then_kept_nowhere(drilled):
         assert "s3cret" not in "".join(connection.iterdump()) + drilled.scan.stdout + drilled.scan.stderr
 
 
+def test_a_finished_store_is_one_file_and_a_bad_line_is_not_quoted(pixsieve, web, faces):
+    url = web.add("a.test", "/a.jpg", faces[0]).replace("//", "//ann:s3cret@")
+    done = pixsieve.run("scan", "-", *web.options, input=f"{url}\nhxxps://b.test/?token=s3cret\n")
+    assert "line 2" in done.stderr
+    [store] = (pixsieve.folder / "store").glob("*.db*")
+    assert b"s3cret" not in store.read_bytes() + done.stderr.encode()
+
+
 def test_no_pixels_are_written(drilled, faces):
     stored = b"".join(path.read_bytes() for path in (drilled.pixsieve.folder / "store").iterdir())
     assert faces[1][1000:1064] not in stored

@@ -42,6 +42,11 @@ def test_no_single_page_convicts_a_site(pile, clear, false_alarms, served):
     assert judge(images + [Image(True, only_crawled=False)] * served, RULES).verdict != "adult"
 
 
+def test_a_representative_list_does_not_convict_a_site_that_our_crawl_finds_clean():
+    listed = [Image(True, sampled=True, only_crawled=False)] * 5
+    assert [judge(listed + seen, RULES).verdict for seen in ([], crawled(0, 29))] == ["adult", "mixed"]
+
+
 @given(st.integers(0, 200), st.integers(0, 200))
 def test_a_shared_host_is_never_adult(flagged, clear):
     trusting = VerdictRules(trust_self_label=True)
@@ -53,6 +58,8 @@ def test_a_shared_host_is_never_adult(flagged, clear):
     [
         "/threads/name.7/ /threads/name.7/page-2",
         "/viewtopic.php?t=7 /viewtopic.php?t=7&start=20",
+        "/index.php?topic=7.0 /index.php?topic=7.15 /index.php?topic=7.msg31",
+        "/discussion/7/name /discussion/7/name/p2",
         "/t/name/7 /t/name/7/41",
         "/topic/7-name/ /topic/7-name/page/3/",
         "/showthread.php?tid=7&page=2 /showthread.php?tid=7&page=3",

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select, update
 
 from store.bulk import among, insert_rows, update_rows
-from store.codes import CrawlState, Kind, Reason
+from store.codes import LAST_RESORT_RANK, CrawlState, Kind, Reason
 from store.items import Context, NewItem
 from store.keys import crawl_key, key_of
 from store.schema import crawls, leads
@@ -22,7 +22,8 @@ from worker.web.cookies import merge_cookies
 from worker.work import Item, Work
 
 IMAGES_PER_LISTED_PAGE = 8
-_COUNTS = ("open_items", "pages_read", "images_failed")
+PAGES_TO_COME_BACK = 10
+_COUNTS = ("open_items", "pages_read", "pages_failed", "images_failed")
 
 
 class CrawlNotes:
@@ -34,7 +35,7 @@ class CrawlNotes:
         self._signs: dict[int, set[str]] = defaultdict(set)
         self._cookies: dict[int, list[str]] = defaultdict(list)
         self._problems: dict[int, str] = {}
-        self._leads: list[tuple[Any, ...]] = []
+        self._leads: dict[tuple[int, int], tuple[Any, ...]] = {}
         self._new: list[NewItem] = []
 
     def ended(self, item: Item) -> None:
@@ -52,26 +53,35 @@ class CrawlNotes:
                 failure.reason == Reason.ROBOTS or failure.reason not in SKIPS
             ):
                 self._problems[item.crawl_id] = problem
-                self._counts[item.crawl_id]["images_failed"] += item.kind is Kind.IMAGE
+                if item.kind is Kind.IMAGE:
+                    self._counts[item.crawl_id]["images_failed"] += 1
+                elif failure.reason != Reason.NOT_FOUND:  # a page that is gone hides nothing
+                    self._counts[item.crawl_id]["pages_failed"] += 1
 
     def document(self, item: Item, document: Document) -> Item:
         """Return the item as the owner of the images that its page holds inline."""
         source = self._work.rules.namer.source_of(document.url)
-        crawl_id = item.crawl_id
+        crawl_id, aside = item.crawl_id, False
         if crawl_id is None:
             self._findings.touch(source)
-            if item.kind is Kind.SITE and self._source_of(item) != source:
+            asked = parse_url(item.url)
+            named = self._source_of(item)
+            whole_site = item.kind is Kind.SITE or asked.href == front_page(asked, named)
+            if whole_site and named != source:
                 self._note_dead_end(item, f"it redirects to {source.name}")
-            crawl_id = self._start(source, document)
+            aside = not (whole_site and named == source) and self._starts_aside(source, document)
+            crawl_id = self._start(source, document, aside)
         site = item.context.source or source.name
         found = leads_of(document, site, item.context.depth, self._work.options, self._work.rules)
         page = document.url.href
-        if crawl_id is None:
-            self._sample_listed_page(site, page, found)
-        else:
-            self._counts[crawl_id]["pages_read"] += isinstance(document.content, Page)
+        if crawl_id is not None:
+            self._counts[crawl_id]["pages_read"] += isinstance(document.content, Page) and not aside
             self._signs[crawl_id] |= document.content.signs if isinstance(document.content, Page) else set()
             self._cookies[crawl_id] += [document.cookies] if document.cookies else []
+        if crawl_id is None or aside:
+            crawl_id = None
+            self._sample_listed_page(site, page, found)
+        else:
             self._add_leads(crawl_id, found)
         context = replace(item.context, source=site, pages=[page], via="data")
         return item._replace(kind=Kind.IMAGE, crawl_id=crawl_id, context=context)
@@ -79,7 +89,10 @@ class CrawlNotes:
     def write(self) -> list[NewItem]:
         """Return the items to add to the job."""
         connection = self._connection
-        insert_rows(connection, leads, "crawl_id key kind url page via depth rank taken", self._leads)
+        columns, rows = "crawl_id key kind url page via depth rank taken", list(self._leads.values())
+        # A page that was set aside takes its turn like any other once the site links to it.
+        linked = f"rank = excluded.rank WHERE leads.rank = {LAST_RESORT_RANK}"
+        insert_rows(connection, leads, columns, rows, on_conflict=linked)
         if self._counts:
             rows = [
                 (
@@ -117,7 +130,17 @@ class CrawlNotes:
         self._findings.touch(source)
         self._insert(source, item.url, problem)
 
-    def _start(self, source: Source, document: Document) -> int | None:
+    def _starts_aside(self, source: Source, document: Document) -> bool:
+        """A sample drawn around a page that somebody complained of would not be fair.
+
+        So a crawl that is not to take everything begins at the front page, and comes back to an inner start
+        page only if the site links to it, or if its links run out.
+        """
+        options, url = self._work.options, document.url
+        samples = not options.all_images and options.depth > 0 and options.max_pages >= PAGES_TO_COME_BACK
+        return samples and isinstance(document.content, Page) and url.href != front_page(url, source)
+
+    def _start(self, source: Source, document: Document, aside: bool) -> int | None:
         """The crawl that this listed page or sitemap begins or adds to; None for a further listed page."""
         url = document.url
         crawl_id = self._insert(source, url.href, None)
@@ -135,10 +158,10 @@ class CrawlNotes:
         ).rowcount
         if not first:
             return None if isinstance(document.content, Page) else crawl_id
-        self._add_leads(crawl_id, [Lead(Kind.PAGE, url.href, url.href, "list", 0, 0)], taken=True)
+        itself = Lead(Kind.PAGE, url.href, url.href, "list", 0, LAST_RESORT_RANK if aside else 0)
+        self._add_leads(crawl_id, [itself], taken=not aside)
         if self._work.options.depth > 0:
-            # A sample drawn only around the page that somebody complained of would not be fair.
-            around = [Lead(Kind.PAGE, front_page(url, source), url.href, "link", 1, -1)]
+            around = [Lead(Kind.PAGE, front_page(url, source), url.href, "link", int(not aside), -1)]
             around += [Lead(Kind.SITEMAP, href, url.href, "robots", 1, 0) for href in document.sitemaps]
             self._add_leads(crawl_id, around)
         return crawl_id
@@ -156,4 +179,6 @@ class CrawlNotes:
     def _add_leads(self, crawl_id: int, found: list[Lead], *, taken: bool = False) -> None:
         for kind, url, page, via, depth, rank in found:
             key = key_of(f"{url} {page}" if kind is Kind.IMAGE else url)
-            self._leads.append((crawl_id, key, kind.value, url, page, via, depth, rank, taken))
+            self._leads.setdefault(
+                (crawl_id, key), (crawl_id, key, kind.value, url, page, via, depth, rank, taken)
+            )

@@ -72,6 +72,7 @@ def upgrade() -> None:
         count("open_items"),
         count("pages_asked"),
         count("pages_read"),
+        count("pages_failed"),
         count("images_asked"),
         count("images_failed"),
         sa.Column("signs", sa.Text(), server_default="", nullable=False),
