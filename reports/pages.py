@@ -92,7 +92,8 @@ def evidence_page(
     counted = seen.crawl_id.is_(None) | (seen.crawl_id == source.crawl_id)
     if only_flagged:
         same = (pictures.c.sha256 == seen.sha256) & (pictures.c.chain_id == seen.chain_id)
-        counted &= select(pictures.c.flagged).where(same).correlate_except(pictures).scalar_subquery()
+        flagged = select(pictures.c.chain_id).where(same, pictures.c.flagged).correlate_except(pictures)
+        counted &= flagged.scalar_subquery().is_not(None)
     page = keys_page(connection, Walk(seen.key, [seen.source == source.name], counted), after, limit)
     return Page(source_report(connection, source.name, keys=page.items)["evidence"], page.next)
 

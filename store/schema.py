@@ -305,6 +305,7 @@ pictures = Table(
     Column("skin", Double, nullable=False),
     _flag("graphic"),
     _flag("flagged"),  # derived from the chain's rule and the overrides: see reports.flags
+    _partial("pictures_flagged", "sha256", "chain_id", where="flagged"),
 )
 
 results = Table(  # the last result for each URL

@@ -1,5 +1,7 @@
 """The first tables."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -12,6 +14,10 @@ NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 def count(name: str) -> sa.Column[int]:
     return sa.Column(name, sa.BigInteger(), server_default="0", nullable=False)
+
+
+def partial_index(name: str, table: str, columns: list[Any], where: str) -> None:
+    op.create_index(name, table, columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
 def upgrade() -> None:
@@ -137,42 +143,12 @@ def upgrade() -> None:
         sa.Column("seen_at", sa.Double()),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(
-        "items_by_batch",
-        "items",
-        ["batch_id"],
-        sqlite_where=sa.text("batch_id IS NOT NULL"),
-        postgresql_where=sa.text("batch_id IS NOT NULL"),
-    )
-    op.create_index(
-        "items_by_content",
-        "items",
-        ["sha256"],
-        sqlite_where=sa.text("sha256 IS NOT NULL"),
-        postgresql_where=sa.text("sha256 IS NOT NULL"),
-    )
-    op.create_index(
-        "items_by_source",
-        "items",
-        ["job_id", "source"],
-        sqlite_where=sa.text("source IS NOT NULL"),
-        postgresql_where=sa.text("source IS NOT NULL"),
-    )
+    partial_index("items_by_batch", "items", ["batch_id"], "batch_id IS NOT NULL")
+    partial_index("items_by_content", "items", ["sha256"], "sha256 IS NOT NULL")
+    partial_index("items_by_source", "items", ["job_id", "source"], "source IS NOT NULL")
     op.create_index("items_once", "items", ["job_id", "key"], unique=True)
-    op.create_index(
-        "items_suspect",
-        "items",
-        ["job_id"],
-        sqlite_where=sa.text("outcome = 'suspect'"),
-        postgresql_where=sa.text("outcome = 'suspect'"),
-    )
-    op.create_index(
-        "items_waiting",
-        "items",
-        ["lane_id", "not_before", "id"],
-        sqlite_where=sa.text("outcome = 'waiting'"),
-        postgresql_where=sa.text("outcome = 'waiting'"),
-    )
+    partial_index("items_suspect", "items", ["job_id"], "outcome = 'suspect'")
+    partial_index("items_waiting", "items", ["lane_id", "not_before", "id"], "outcome = 'waiting'")
     op.create_table(
         "jobs",
         sa.Column("id", ID, nullable=False),
@@ -243,13 +219,7 @@ def upgrade() -> None:
         sa.Column("expires_at", sa.Double()),
         sa.PrimaryKeyConstraint("key"),
     )
-    op.create_index(
-        "overrides_by_expiry",
-        "overrides",
-        ["expires_at"],
-        sqlite_where=sa.text("expires_at IS NOT NULL"),
-        postgresql_where=sa.text("expires_at IS NOT NULL"),
-    )
+    partial_index("overrides_by_expiry", "overrides", ["expires_at"], "expires_at IS NOT NULL")
     op.create_index("overrides_by_target", "overrides", ["target"])
     op.create_table(
         "pictures",
@@ -264,6 +234,7 @@ def upgrade() -> None:
         sa.Column("flagged", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.PrimaryKeyConstraint("sha256", "chain_id"),
     )
+    partial_index("pictures_flagged", "pictures", ["sha256", "chain_id"], "flagged")
     op.create_table(
         "policy",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
@@ -312,20 +283,8 @@ def upgrade() -> None:
         sa.Column("last_modified", sa.Text()),
         sa.PrimaryKeyConstraint("key"),
     )
-    op.create_index(
-        "results_by_content",
-        "results",
-        ["sha256"],
-        sqlite_where=sa.text("sha256 IS NOT NULL"),
-        postgresql_where=sa.text("sha256 IS NOT NULL"),
-    )
-    op.create_index(
-        "results_by_outcome",
-        "results",
-        ["outcome", "key"],
-        sqlite_where=sa.text("outcome <> 'clear'"),
-        postgresql_where=sa.text("outcome <> 'clear'"),
-    )
+    partial_index("results_by_content", "results", ["sha256"], "sha256 IS NOT NULL")
+    partial_index("results_by_outcome", "results", ["outcome", "key"], "outcome <> 'clear'")
     op.create_index("results_by_source", "results", ["source", "key"])
     op.create_table(
         "sessions",
@@ -377,20 +336,8 @@ def upgrade() -> None:
         count("judged"),
         sa.PrimaryKeyConstraint("name"),
     )
-    op.create_index(
-        "sources_behind",
-        "sources",
-        ["name"],
-        sqlite_where=sa.text("changes > judged"),
-        postgresql_where=sa.text("changes > judged"),
-    )
-    op.create_index(
-        "sources_by_expiry",
-        "sources",
-        ["expires_at"],
-        sqlite_where=sa.text("expires_at IS NOT NULL"),
-        postgresql_where=sa.text("expires_at IS NOT NULL"),
-    )
+    partial_index("sources_behind", "sources", ["name"], "changes > judged")
+    partial_index("sources_by_expiry", "sources", ["expires_at"], "expires_at IS NOT NULL")
     op.create_index("sources_by_flagged", "sources", ["verdict", sa.literal_column("flagged DESC"), "name"])
     op.create_index("sources_by_images", "sources", ["verdict", sa.literal_column("images DESC"), "name"])
     op.create_index(
