@@ -36,9 +36,10 @@ def start_worker(setup: Setup, process_id: str, line: Connection) -> WorkerProce
 
 def serve_line(setup: Setup, process_id: str, line: Connection) -> NoReturn:
     """Batch ids come down the line."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     worker = start_worker(setup, process_id, line)
     with suppress(KeyboardInterrupt, EOFError, OSError):
+        # Until here SIGTERM simply ends the process: a short job may be over before it is up.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         while True:
             worker.submit(line.recv())
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

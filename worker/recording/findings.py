@@ -43,7 +43,7 @@ class Findings:
     def __init__(self, connection: Connection, work: Work, found: Iterable[Result], time: float) -> None:
         self._connection = connection
         self._work = work
-        self._time = time
+        self.time = time
         self._results: dict[int, tuple[Any, ...]] = {}
         self._sightings: dict[tuple[str, int], tuple[Any, ...]] = {}
         self._changes: Counter[str] = Counter()
@@ -105,7 +105,7 @@ class Findings:
             ending.outcome.value,
             *ending[1:],
             chain_id,
-            self._time,
+            self.time,
             *validators,
         )
         return ending
@@ -123,7 +123,7 @@ class Findings:
         on_conflict = f"{_BEST_BASIS}, {replacing(_SIGHTING_COLUMNS)}"
         insert_rows(connection, sightings, f"source key basis {_SIGHTING_COLUMNS}", rows, on_conflict)
         rows = [
-            (name, self._kinds[name].value, self._time, count, self._problems.get(name))
+            (name, self._kinds[name].value, self.time, count, self._problems.get(name))
             for name, count in sorted(self._changes.items())
         ]
         on_conflict = f"changes = sources.changes + excluded.changes, {replacing('kind last_seen problem')}"
@@ -150,7 +150,7 @@ class Findings:
             *where,
             pictured.sha256,
             work.chain_id,
-            self._time,
+            self.time,
         )
         self._sightings[source.name, key] = row
         self._problems[source.name] = None

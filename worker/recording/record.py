@@ -65,7 +65,7 @@ def record(connection: Connection, work: Work, report: Report) -> bool:
 
 class _Recording:
     def __init__(self, connection: Connection, work: Work, findings: Findings) -> None:
-        self.time = now(connection)
+        self.time = findings.time
         self.job_failure: str | None = None
         self._connection = connection
         self._work = work
