@@ -17,6 +17,8 @@ UNRELIABLE_CHAINS = ("park", "bytes")
 """They raise too many false alarms to list a site that no person has looked at."""
 CHUNK_ROWS = 10_000
 
+ON_THE_WEB = sources.c.kind.in_([SourceKind.host.value, SourceKind.tenant.value])
+"""The sources that can be crawled and listed."""
 _ALL = true()
 
 
@@ -61,8 +63,7 @@ def read_verdicts(
     connection: Connection, of_sources: ColumnElement[bool] = _ALL, of_sightings: ColumnElement[bool] = _ALL
 ) -> Verdicts:
     def names(verdict: Verdict) -> list[str]:
-        listable = sources.c.kind.in_([SourceKind.host.value, SourceKind.tenant.value])
-        query = select(sources.c.name).where(sources.c.verdict == verdict.value, listable, of_sources)
+        query = select(sources.c.name).where(sources.c.verdict == verdict.value, ON_THE_WEB, of_sources)
         return sorted(connection.scalars(query).all())
 
     adult = [name for name in names(Verdict.ADULT) if name != "localhost"]

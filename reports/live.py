@@ -44,11 +44,12 @@ class LiveList:
     def blocklist(self) -> Blocklist:
         return self._refreshed().blocklist
 
-    def text(self, format: str) -> ListText:
+    def text(self, format: str) -> tuple[ListText, str | None]:
+        """A format's text, and why a newer one is held back, if it is."""
         loaded = self._refreshed()
         if format not in loaded.texts:
             loaded.texts[format] = loaded.blocklist.text(format)
-        return loaded.texts[format]
+        return loaded.texts[format], loaded.blocklist.held
 
     def _refreshed(self) -> _Loaded:
         # Nobody waits for another thread's reading, unless there is no list yet.

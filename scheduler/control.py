@@ -50,11 +50,11 @@ def retry_job(store: Store, job_id: int, pool: str | None = None) -> int:
         failed &= items.c.crawl_id.is_(None) | items.c.crawl_id.in_(whole)
         by_crawl = select(items.c.crawl_id, func.count()).where(failed, items.c.crawl_id.is_not(None))
         for crawl_id, count in connection.execute(by_crawl.group_by(items.c.crawl_id)).all():
-            fresh = {"state": CrawlState.OPEN, "problem": None, "recheck": None}
             connection.execute(
                 update(crawls)
                 .where(crawls.c.id == crawl_id)
-                .values(open_items=crawls.c.open_items + count, pages_failed=0, images_failed=0, **fresh)
+                .values(state=CrawlState.OPEN, open_items=crawls.c.open_items + count)
+                .values(pages_failed=0, images_failed=0, problem=None, recheck=None)
             )
         cleared = dict.fromkeys(["reason", "detail", "seen_at"])
         waiting = (

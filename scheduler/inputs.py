@@ -19,8 +19,8 @@ from store.s3_urls import SCHEME, ObjectName, parse_s3
 from store.urls import BadUrl, Url, is_address, parse_url, redact
 
 STDIN = "-"
-# These end the names of files, and no top-level domain.
 _QUOTATION = re.compile(r""": ['"].*['"]\Z""")
+# These end the names of files, and no top-level domain.
 _LIST_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|jsonl?|ndjson|gz|log|list|lst|xlsx?|xml)\Z", re.I)
 
 

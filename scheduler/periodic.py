@@ -2,8 +2,9 @@
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from reports.listing import ON_THE_WEB
 from reports.policy import DAY_SECONDS, verdict_rules
-from scheduler.rechecks import ON_THE_WEB, is_stale, recheck_items
+from scheduler.rechecks import is_stale, recheck_items
 from scheduler.submission import NewJob, create_job, fill_job
 from store.codes import JobState, Verdict
 from store.database import Store, now

@@ -7,18 +7,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from reports.judging import catch_up
+from reports.listing import ON_THE_WEB
 from reports.policy import DAY_SECONDS, verdict_rules
 from store.codes import Basis, Kind, Verdict
 from store.database import Store, now
 from store.items import NewItem
 from store.schema import pictures, sightings, sources
-from store.source_names import SourceKind
 from store.urls import BadUrl, Url, parse_url
 
 CHUNK_SOURCES = 500
 FLAGGED_URLS_PER_SOURCE = 200
-
-ON_THE_WEB = sources.c.kind.in_([SourceKind.host.value, SourceKind.tenant.value])
 
 
 def is_mixed() -> ColumnElement[bool]:

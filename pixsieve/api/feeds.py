@@ -20,10 +20,7 @@ class Feeds:
 
     async def text(self, format: str, *, approved_only: bool) -> ListText:
         """Without `approved_only`, the policy's chain decides that."""
-        return await asyncio.wrap_future(self._reader.submit(self._text, self._lists[approved_only], format))
-
-    def _text(self, live: LiveList, format: str) -> ListText:
-        text = live.text(format)
-        if held := live.blocklist().held:
+        text, held = await asyncio.wrap_future(self._reader.submit(self._lists[approved_only].text, format))
+        if held:
             log.warning("%s", held)
         return text

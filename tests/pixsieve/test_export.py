@@ -59,7 +59,7 @@ def test_a_large_change_waits_in_files_feeds_and_helpers_while_an_allow_goes_thr
             ("take 20 off a list of 40" in done.stderr) == ("export --confirm" in done.stderr) == bool(code)
         )
         answers = pixsieve.run("squid-helper", input="\n".join(names)).stdout.split()
-        assert LiveList(store).text("squid").text == path.read_text()
+        assert LiveList(store).text("squid")[0].text == path.read_text()
         assert [
             f".{name}" for name, answer in zip(names, answers, strict=True) if answer == "OK"
         ] == path.read_text().split()

@@ -133,22 +133,14 @@ def test_the_work_of_a_killed_worker_runs_again_within_a_minute(cluster, drill, 
     assert report_of(cluster, job_id) == undisturbed
 
 
-def test_a_worker_replaces_its_killed_child(cluster, drill, undisturbed):
+@pytest.mark.parametrize(("harm", "word"), [(psutil.Process.kill, "died"), (psutil.Process.suspend, "hung")])
+def test_a_worker_replaces_its_killed_or_hanging_child(cluster, drill, undisturbed, harm, word):
     cluster.scheduler()
     worker = cluster.worker()
     with drill.in_mid_job(cluster) as job_id:
-        children_of(worker)[0].kill()
+        harm(children_of(worker)[0])
     assert report_of(cluster, job_id) == undisturbed
-    assert any("died" in event["message"] for event in events(worker))
-
-
-def test_a_worker_replaces_its_hanging_child(cluster, drill, undisturbed):
-    cluster.scheduler()
-    worker = cluster.worker()
-    with drill.in_mid_job(cluster) as job_id:
-        children_of(worker)[0].suspend()
-    assert report_of(cluster, job_id) == undisturbed
-    assert any("hung" in event["message"] for event in events(worker))
+    assert any(word in event["message"] for event in events(worker))
 
 
 def test_a_second_scheduler_carries_on_when_the_first_is_killed(cluster, drill, undisturbed):
