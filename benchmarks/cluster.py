@@ -24,9 +24,9 @@ from benchmarks.services import (
 )
 from benchmarks.timing import PIXSIEVE, Scratch, print_table
 from pixsieve.runners.cpus import usable_cpus
-from reports.jobs import list_jobs
+from reports.queries.jobs import list_jobs
 from store.database import open_store
-from store.jobs import finished_items
+from store.queue.jobs import finished_items
 from tests.support.minio import running_minio
 from tests.support.programs import running, wait_until
 

@@ -15,7 +15,7 @@ from benchmarks.corpus import public_photos, write_photos
 from benchmarks.servers import WEB_OPTIONS, free_port, listening, nginx
 from benchmarks.timing import PIXSIEVE, Scratch, print_table
 from store.database import open_store
-from store.schema import jobs
+from store.schema.queue import jobs
 
 PAGES, IMAGES_PER_PAGE = 25, 20
 SECTIONS = 5

@@ -12,8 +12,8 @@ from classifiers.results import Scored
 from classifiers.spec import ChainSpec
 from store.codes import CLUSTER_POOL
 from store.database import Store
-from store.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id
-from store.urls import parse_url
+from store.names.urls import parse_url
+from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id
 from worker.recording.record import record
 from worker.results import OriginNews, Pictured, Report, Result
 from worker.task import consume

@@ -6,12 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import Table, insert, text
 
-from reports.name_search import index_names
-from reports.policy import current_chain_id, load_policy
-from store import schema
+from reports.summaries.name_search import index_names
+from reports.verdicts.policy import current_chain_id, load_policy
 from store.codes import CLUSTER_POOL, JobState
 from store.database import Store, allow_pauses
-from store.job_options import JobOptions
+from store.queue.job_options import JobOptions
+from store.schema.access import audit
+from store.schema.blocklist import overrides
+from store.schema.evidence import pictures, results, sightings, sources
+from store.schema.queue import items, jobs
+from store.schema.summaries import activity, source_names, verdict_moves
 
 IMAGES_PER_SOURCE = 10
 LARGE_SOURCE = "uploads.example"
@@ -58,9 +62,9 @@ _RESULT = {
 }
 _RULED = {"kind": "'domain'", "target": "name", "action": "'allow'", "author": "'benchmark'", "note": "''"}
 _CONTENTS: list[tuple[Table, str, dict[str, str]]] = [
-    (schema.results, _ALL_IMAGES, _RESULT),
+    (results, _ALL_IMAGES, _RESULT),
     (
-        schema.sightings,
+        sightings,
         f"{_ALL_IMAGES} WHERE NOT failed",
         {
             **{name: _RESULT[name] for name in ("key", "url", "job_id", "source", "chain_id", "seen_at")},
@@ -71,7 +75,7 @@ _CONTENTS: list[tuple[Table, str, dict[str, str]]] = [
         },
     ),
     (
-        schema.pictures,
+        pictures,
         f"{_ALL_IMAGES} WHERE NOT failed",
         {
             "sha256": "sha256",
@@ -85,7 +89,7 @@ _CONTENTS: list[tuple[Table, str, dict[str, str]]] = [
         },
     ),
     (
-        schema.sources,
+        sources,
         _SOURCES,
         {
             "name": "name",
@@ -101,13 +105,13 @@ _CONTENTS: list[tuple[Table, str, dict[str, str]]] = [
             **dict.fromkeys(["changes", "judged"], "1"),
         },
     ),
-    (schema.items, _IMAGES.format(count=":sources"), {**_RESULT, "lane_id": "0", "kind": "'listed'"}),
-    (schema.source_names, _SOURCES, {"name": "name"}),
-    (schema.verdict_moves, f"{_SOURCES} GROUP BY verdict", {"verdict": "verdict", "number": "count(*)"}),
-    (schema.overrides, f"{_SOURCES} WHERE s % 200 = 3", {**_RULED, "key": "s", "created_at": "at"}),
-    (schema.audit, f"{_SOURCES} WHERE s % 50 = 3", {**_RULED, "at": "at"}),
+    (items, _IMAGES.format(count=":sources"), {**_RESULT, "lane_id": "0", "kind": "'listed'"}),
+    (source_names, _SOURCES, {"name": "name"}),
+    (verdict_moves, f"{_SOURCES} GROUP BY verdict", {"verdict": "verdict", "number": "count(*)"}),
+    (overrides, f"{_SOURCES} WHERE s % 200 = 3", {**_RULED, "key": "s", "created_at": "at"}),
+    (audit, f"{_SOURCES} WHERE s % 50 = 3", {**_RULED, "at": "at"}),
     (
-        schema.activity,
+        activity,
         """generate_series(1, 720) hour, generate_series(0, 7) slot, (VALUES ('flagged', ''), ('clear', ''),
             ('failed', 'not_found'), ('failed', 'dns'), ('failed', 'timeout')) ends(outcome, reason)""",
         {
@@ -127,7 +131,7 @@ def fill(store: Store, sources: int) -> None:
         done = {"state": JobState.DONE, "sealed": True, "total": sources, "clear": sources}
         job = {"pool": CLUSTER_POOL, "inputs": ["urls.txt"], "options": JobOptions().to_json()}
         times = {"created_at": time.time() - 3600, "finished_at": time.time()}
-        connection.execute(insert(schema.jobs).values(**done, **job, **times, chain_id=chain_id))
+        connection.execute(insert(jobs).values(**done, **job, **times, chain_id=chain_id))
     scores = {
         name: json.dumps(dict.fromkeys(flags, score)) for name, score in [("high", 0.8125), ("low", 0.0125)]
     }

@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 
 from benchmarks.timing import PIXSIEVE, Scratch, print_table
-from reports.list_formats import ListFormat
+from reports.blocklist.list_formats import ListFormat
 from store.bulk import insert_rows
 from store.database import open_store
-from store.schema import sources
+from store.schema.evidence import sources
 
 OVERRIDES = 1000
 

@@ -9,11 +9,11 @@ from statistics import median
 
 from benchmarks.services import POSTGRES_SETTINGS, write_urls
 from benchmarks.timing import Scratch, print_table
-from scheduler.handout import hand_out
+from scheduler.handout.turns import hand_out
 from store.codes import CLUSTER_POOL
 from store.database import Store
-from store.leases import take_back_job
-from store.processes import Role, beat
+from store.queue.leases import take_back_job
+from store.queue.processes import Role, beat
 from tests.support.postgres import Postgres
 
 ROUNDS = 25

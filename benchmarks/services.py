@@ -13,8 +13,8 @@ import psutil
 from benchmarks.servers import free_port, listening
 from benchmarks.timing import PIXSIEVE, Scratch
 from store.database import Store
-from store.jobs import JobRow, finished_items, get_job
-from store.processes import Role, live_processes
+from store.queue.jobs import JobRow, finished_items, get_job
+from store.queue.processes import Role, live_processes
 from tests.support.broker import Broker
 from tests.support.postgres import Postgres
 from tests.support.programs import running, wait_until

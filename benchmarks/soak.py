@@ -13,8 +13,9 @@ from benchmarks.servers import WEB_OPTIONS
 from benchmarks.services import POLL_SECONDS, Cluster, Service, endless_web, family, job_row, write_urls
 from benchmarks.timing import print_table
 from store.database import Store
-from store.jobs import finished_items
-from store.schema import items, pictures, results, tallies
+from store.queue.jobs import finished_items
+from store.schema.evidence import pictures, results
+from store.schema.queue import items, tallies
 
 HOSTS = 100
 PHOTOS = 500

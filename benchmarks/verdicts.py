@@ -8,12 +8,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from benchmarks.timing import print_table
-from reports.evidence import Image
-from reports.policy import VerdictRules
-from reports.verdict import Judgement, judge
-from scheduler.sampling import Progress, Round, next_round
+from reports.verdicts.evidence import Image
+from reports.verdicts.policy import VerdictRules
+from reports.verdicts.verdict import Judgement, judge
+from scheduler.crawl.sampling import Progress, Round, next_round
 from store.codes import Verdict
-from store.job_options import JobOptions
+from store.queue.job_options import JobOptions
 
 PAGES, IMAGES_PER_PAGE = 100, 20
 RULES, OPTIONS = VerdictRules(), JobOptions()

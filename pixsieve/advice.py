@@ -3,10 +3,10 @@
 from sqlalchemy import Connection, func
 
 from classifiers.results import Refusal
-from reports.images import commonest_failure
-from reports.sources import SourceFilter, sources_query
+from reports.queries.images import commonest_failure
+from reports.queries.sources import SourceFilter, sources_query
 from store.codes import Outcome, Reason, Verdict
-from store.schema import sources
+from store.schema.evidence import sources
 
 SUSPECTS_SHOWN = 5
 

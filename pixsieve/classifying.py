@@ -4,9 +4,9 @@ import hashlib
 from typing import TYPE_CHECKING, Any
 
 from classifiers.results import Refused
-from reports.flags import known_images
-from reports.images import image_row
-from reports.policy import Policy, rounded
+from reports.queries.images import image_row
+from reports.verdicts.flags import known_images
+from reports.verdicts.policy import Policy, rounded
 from store.codes import Outcome
 from store.database import Store
 from worker.outcomes import outcome_of

@@ -16,13 +16,13 @@ from pixsieve.runners.cpus import usable_cpus
 from pixsieve.runners.setups import setup_for
 from pixsieve.s3 import s3_client
 from pixsieve.settings import Settings
-from reports.brake import why_held
-from reports.policy import find_policy
+from reports.blocklist.brake import why_held
+from reports.verdicts.policy import find_policy
 from store.codes import CLUSTER_POOL, Reason
 from store.database import Store, Unavailable
 from store.errors import StoreError, UserError
-from store.processes import Role, live_processes
-from store.s3_urls import ObjectName
+from store.names.s3_urls import ObjectName
+from store.queue.processes import Role, live_processes
 from worker.chains import load_choice
 from worker.outcomes import Failure
 from worker.results import JobFailure
@@ -103,7 +103,7 @@ def _model(settings: Settings) -> Finding:
     from PIL import Image
 
     from classifiers.results import Refused
-    from store.job_options import Limits
+    from store.queue.job_options import Limits
 
     policy = None
     if store := usable_store(settings):
@@ -142,7 +142,7 @@ def _list(settings: Settings) -> Finding:
 
 
 def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
-    from worker.buckets import list_page, read_object
+    from worker.fetch.buckets import list_page, read_object
 
     cure = "Check --s3-endpoint and the AWS credentials, which need s3:ListBucket and s3:GetObject."
     try:

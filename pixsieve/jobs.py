@@ -9,15 +9,15 @@ from sqlalchemy import false, or_
 from classifiers.sniff import looks_like_image, looks_like_svg
 from pixsieve.policies import check_chain, ready_store
 from pixsieve.settings import Settings
-from reports.policy import load_policy
-from scheduler.inputs import STDIN, Access, InputReader, Problem
-from scheduler.rechecks import is_mixed, is_stale, recheck_items
-from scheduler.submission import Entries, NewJob, create_job, fill_job, with_something_to_do
+from reports.verdicts.policy import load_policy
+from scheduler.inputs.reader import STDIN, Access, InputReader, Problem
+from scheduler.inputs.submission import Entries, NewJob, create_job, fill_job, with_something_to_do
+from scheduler.upkeep.rechecks import is_mixed, is_stale, recheck_items
 from store.database import Store, open_store
 from store.errors import UserError
-from store.items import NewItem
-from store.job_options import JobOptions, NetworkPolicy
-from store.jobs import JobRow, set_job
+from store.queue.items import NewItem
+from store.queue.job_options import JobOptions, NetworkPolicy
+from store.queue.jobs import JobRow, set_job
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pixsieve.cli.output import printable
-from store.urls import redact
+from store.names.urls import redact
 
 LogFormat = Literal["auto", "json", "text"]
 

@@ -6,11 +6,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from sqlalchemy import Connection, func, select
 
-from reports.brake import why_held
+from reports.blocklist.brake import why_held
 from store.codes import CLUSTER_POOL, JobState, Outcome
 from store.database import Store
-from store.processes import Role, live_processes
-from store.schema import batches, jobs, tallies
+from store.queue.processes import Role, live_processes
+from store.schema.queue import batches, jobs, tallies
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from reports.targets import Target, TargetKind, parse_target, url_of
-from scheduler.lists.entries import IMAGE_NAME, BadLine, Entry, ListError, trim
-from scheduler.lists.lines import read_lines
-from scheduler.lists.reader import read_list
+from reports.blocklist.targets import Target, TargetKind, parse_target, url_of
+from scheduler.inputs.lists.entries import IMAGE_NAME, BadLine, Entry, ListError, trim
+from scheduler.inputs.lists.lines import read_lines
+from scheduler.inputs.lists.reader import read_list
 from store.errors import BadValue, UserError
-from store.urls import BadUrl
+from store.names.urls import BadUrl
 
 PROBLEMS_SHOWN = 10
 # First on its line, as sha256sum and a table's first column have it.

@@ -11,19 +11,20 @@ from sqlalchemy import Connection, select
 
 from pixsieve.jobs import job_options
 from pixsieve.settings import Settings
-from reports.check import check
-from reports.overrides import Action
-from reports.targets import TargetKind, url_of, without_www
+from reports.blocklist.check import check
+from reports.blocklist.overrides import Action
+from reports.blocklist.targets import TargetKind, url_of, without_www
 from store.codes import Verdict
 from store.database import Store
-from store.job_options import NetworkPolicy
-from store.schema import overrides, sources
-from store.source_names import SourceKind
-from store.urls import BadUrl, Url, parse_url
-from worker.web.failures import NETWORK_ERRORS
-from worker.web.network import Network
-from worker.web.resolver import Resolver
-from worker.web.uplink import Uplink
+from store.names.source_names import SourceKind
+from store.names.urls import BadUrl, Url, parse_url
+from store.queue.job_options import NetworkPolicy
+from store.schema.blocklist import overrides
+from store.schema.evidence import sources
+from worker.fetch.web.failures import NETWORK_ERRORS
+from worker.fetch.web.network import Network
+from worker.fetch.web.resolver import Resolver
+from worker.fetch.web.uplink import Uplink
 
 LISTED_SITES = 12
 OTHER_SITES = 4

@@ -10,10 +10,10 @@ from sqlalchemy import Connection
 from classifiers.spec import ChainSpec, installed_version, resolve_chain
 from pixsieve.settings import Settings
 from pixsieve.stores import store_if_any
-from reports.policy import ChainChoice, FlagRule, Policy, find_policy, lock_policy, save_policy
+from reports.verdicts.policy import ChainChoice, FlagRule, Policy, find_policy, lock_policy, save_policy
 from store.database import Store, open_store
 from store.errors import BadValue, Conflict
-from store.shared_hosts import BadSharedHost, SharedHosts
+from store.names.shared_hosts import BadSharedHost, SharedHosts
 
 LABELS_SHOWN = 24
 

@@ -4,8 +4,8 @@ import threading
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from store.job_options import JobOptions
-from store.urls import redact
+from store.names.urls import redact
+from store.queue.job_options import JobOptions
 from worker.results import JobFailure
 
 if TYPE_CHECKING:

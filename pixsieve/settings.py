@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, ByteSize, Field, FilePath, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from store.errors import BadValue
-from store.job_options import JobOptions, Limits
+from store.queue.job_options import JobOptions, Limits
 
 CONFIG_VARIABLE = "PIXSIEVE_CONFIG"
 

@@ -14,13 +14,13 @@ from contextlib import suppress
 from hashlib import sha256
 
 from pixsieve.settings import Settings
-from reports.list_files import replace_file
-from reports.listing import Overrides, Verdicts
-from reports.live import LiveList
-from reports.rules import Rules
+from reports.blocklist.list_files import replace_file
+from reports.blocklist.listing import Overrides, Verdicts
+from reports.blocklist.live import LiveList
+from reports.blocklist.rules import Rules
 from store.database import open_store
 from store.errors import UserError
-from store.urls import MAX_HOST_LENGTH, BadUrl, parse_url
+from store.names.urls import MAX_HOST_LENGTH, BadUrl, parse_url
 
 REFRESH_SECONDS = 5
 READ_BYTES = 1 << 16

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 
 from pixsieve.settings import Settings, load_settings
-from reports.overrides import bring_up_to_date
+from reports.blocklist.overrides import bring_up_to_date
 from store.database import NoStore, Store, open_store
 
 

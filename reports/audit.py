@@ -8,7 +8,7 @@ from sqlalchemy import Connection, func, select
 from reports.times import iso
 from store.bulk import insert_rows
 from store.database import now
-from store.schema import audit
+from store.schema.access import audit
 
 COLUMNS = ("id", "at", "author", "action", "kind", "target", "note", "expires")
 

@@ -2,13 +2,15 @@
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from scheduler.conclusions import abandon_crawls
+from scheduler.crawl.conclusions import abandon_crawls
 from store.codes import CrawlState, JobState, Outcome, State
 from store.database import Store, now
 from store.errors import Conflict
-from store.jobs import JobRow, add_counts, get_job, set_job
-from store.leases import take_back_job
-from store.schema import crawls, items, jobs, lanes, sources
+from store.queue.jobs import JobRow, add_counts, get_job, set_job
+from store.queue.leases import take_back_job
+from store.schema.crawls import crawls
+from store.schema.evidence import sources
+from store.schema.queue import items, jobs, lanes
 
 _UNFINISHED = (JobState.RUNNING, JobState.PAUSED, JobState.FAILED)
 

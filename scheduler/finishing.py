@@ -2,14 +2,16 @@
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 
-from reports.judging import catch_up
-from scheduler.conclusions import settle_rechecks
+from reports.verdicts.judging import catch_up
+from scheduler.crawl.conclusions import settle_rechecks
 from store.codes import CrawlState, JobState, Outcome
 from store.database import Store, now
-from store.jobs import JobRow, get_job, set_job
-from store.s3_urls import SCHEME, parse_s3
-from store.schema import crawls, jobs, results, sightings, sources
-from store.source_names import SourceKind
+from store.names.s3_urls import SCHEME, parse_s3
+from store.names.source_names import SourceKind
+from store.queue.jobs import JobRow, get_job, set_job
+from store.schema.crawls import crawls
+from store.schema.evidence import results, sightings, sources
+from store.schema.queue import jobs
 
 _CRAWLING = (
     select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, crawls.c.state == CrawlState.OPEN).exists()

@@ -3,15 +3,15 @@
 import time
 from collections.abc import Callable
 
-from reports.judging import catch_up
-from reports.trends import tidy_trends
-from scheduler.crawls import advance_crawls
+from reports.summaries.trends import tidy_trends
+from reports.verdicts.judging import catch_up
+from scheduler.crawl.rounds import advance_crawls
 from scheduler.finishing import finish_jobs
-from scheduler.handout import hand_out
-from scheduler.plan import Assignment
-from scheduler.recovery import forget_the_past, take_back_expired, unstarted
+from scheduler.handout.plan import Assignment
+from scheduler.handout.recovery import forget_the_past, take_back_expired, unstarted
+from scheduler.handout.turns import hand_out
 from store.database import Store
-from store.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id, retire
+from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id, retire
 
 STEP_SECONDS = 0.1
 """How long a runner waits after a step that found nothing to do."""

@@ -4,11 +4,11 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
-from worker.gate import Gate
-from worker.memory import Hold
+from worker.fetch.memory import Hold
+from worker.fetch.pacer import Gate
+from worker.fetch.web.client import Trip
 from worker.results import Report, Result
 from worker.visit import Tools, Visitor
-from worker.web.client import Trip
 from worker.work import Item, Work
 
 LOOK_SECONDS = 0.1

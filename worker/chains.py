@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from reports.policy import ChainChoice
-from store.job_options import Limits
+from reports.verdicts.policy import ChainChoice
+from store.queue.job_options import Limits
 
 if TYPE_CHECKING:
     from classifiers.chain import Chain

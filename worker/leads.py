@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from reports.policy import VerdictRules
+from reports.verdicts.policy import VerdictRules
 from store.codes import Kind
-from store.job_options import JobOptions
 from store.keys import key_of
-from store.source_names import Source, SourceKind
-from store.urls import BadUrl, Url, parse_url
+from store.names.source_names import Source, SourceKind
+from store.names.urls import BadUrl, Url, parse_url
+from store.queue.job_options import JobOptions
 from worker.discovery.page import Page
 from worker.discovery.traps import is_trap, url_shape
 from worker.results import Document

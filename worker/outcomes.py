@@ -2,8 +2,8 @@
 
 from classifiers.results import Refusal
 from store.codes import Outcome, Reason
-from store.job_options import Limits
-from store.urls import redact
+from store.names.urls import redact
+from store.queue.job_options import Limits
 
 MAX_DETAIL_CHARACTERS = 300
 # Nothing went wrong with these: there was just nothing for us to judge.

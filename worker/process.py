@@ -14,20 +14,20 @@ from sqlalchemy import Connection, update
 
 from classifiers.errors import ClassifierError
 from store.database import Store, Unavailable
-from store.job_options import JobOptions, NetworkPolicy
-from store.jobs import get_job
-from store.leases import overdue, renew, take_back
-from store.processes import HEARTBEAT_SECONDS, Role, beat, retire
-from store.schema import batches
+from store.queue.job_options import JobOptions, NetworkPolicy
+from store.queue.jobs import get_job
+from store.queue.leases import overdue, renew, take_back
+from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, retire
+from store.schema.queue import batches
 from worker.batch import run_batch
-from worker.memory import MemoryBudget
+from worker.fetch.memory import MemoryBudget
+from worker.fetch.web.network import Network
 from worker.recording.record import record
 from worker.results import Postponed, Report
 from worker.scoring import Scorer
 from worker.setup import Setup
 from worker.stopwatch import Stopwatch
 from worker.visit import Tools
-from worker.web.network import Network
 from worker.work import Work, take_up
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from classifiers.results import Scored
-from store.items import Context
-from store.urls import Url
+from store.names.urls import Url
+from store.queue.items import Context
 from worker.discovery.page import Page
 from worker.discovery.sitemap import Sitemap
 from worker.outcomes import Failure

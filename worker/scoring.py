@@ -12,11 +12,11 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from classifiers.results import Refused, Scored
-from reports.policy import ChainChoice
+from reports.verdicts.policy import ChainChoice
 from store.bulk import among
 from store.database import Store, Unavailable
-from store.job_options import Limits
-from store.schema import pictures
+from store.queue.job_options import Limits
+from store.schema.evidence import pictures
 from worker.chains import Machine, load_choice
 from worker.outcomes import Failure
 from worker.results import Pictured

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from reports.policy import ChainChoice
-from store.job_options import Limits
+from reports.verdicts.policy import ChainChoice
+from store.queue.job_options import Limits
 from worker.chains import Machine
-from worker.web.uplink import Uplink
+from worker.fetch.web.uplink import Uplink
 
 
 @dataclass(frozen=True)

@@ -14,27 +14,27 @@ import httpx
 from classifiers.errors import ClassifierError
 from classifiers.results import Refusal
 from store.codes import Kind, Reason
-from store.file_names import path_of_name
-from store.job_options import JobOptions, NetworkPolicy
 from store.keys import key_of
-from store.leases import GUILTY_STRIKES
-from store.s3_urls import parse_s3
-from store.urls import parse_url
+from store.names.file_names import path_of_name
+from store.names.s3_urls import parse_s3
+from store.names.urls import parse_url
+from store.queue.job_options import JobOptions, NetworkPolicy
+from store.queue.leases import GUILTY_STRIKES
 from worker.discovery.page import Page, read_page
 from worker.discovery.sitemap import Sitemap, SitemapError, SitemapTooLarge, read_sitemap
-from worker.files import image_size, read_file
-from worker.gate import Gate
-from worker.memory import Hold, MemoryBudget
+from worker.fetch.files import image_size, read_file
+from worker.fetch.memory import Hold, MemoryBudget
+from worker.fetch.pacer import Gate
+from worker.fetch.web.body import Body
+from worker.fetch.web.client import Trip
+from worker.fetch.web.cookies import dump_cookies, load_cookies
+from worker.fetch.web.fetch import Fetched, Fetcher
+from worker.fetch.web.network import Network
 from worker.outcomes import Failure, too_large
 from worker.results import Document, JobFailure, Listing, Pictured, Postponed, Result
 from worker.retries import back_off_seconds
 from worker.scoring import Scorer
 from worker.stopwatch import Stopwatch
-from worker.web.body import Body
-from worker.web.client import Trip
-from worker.web.cookies import dump_cookies, load_cookies
-from worker.web.fetch import Fetched, Fetcher
-from worker.web.network import Network
 from worker.work import Item, Work
 
 if TYPE_CHECKING:
@@ -113,13 +113,13 @@ class Visitor:
         return await self._tools.scorer.score(data, self._work)
 
     async def _listing(self, item: Item, trip: Trip) -> Listing:
-        from worker.buckets import list_page
+        from worker.fetch.buckets import list_page
 
         async with self._asking_bucket(item, trip) as client:
             return await asyncio.to_thread(list_page, client, parse_s3(item.url), item.context.token)
 
     async def _object(self, item: Item, trip: Trip, hold: Hold) -> Pictured:
-        from worker.buckets import read_object
+        from worker.fetch.buckets import read_object
 
         work, limits = self._work, self._work.options.limits
         if item.known and item.known.etag == item.context.etag:

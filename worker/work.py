@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from reports.policy import ChainChoice, VerdictRules, chain_by_id, verdict_rules
+from reports.verdicts.policy import ChainChoice, VerdictRules, chain_by_id, verdict_rules
 from store.bulk import among
 from store.codes import Kind, Outcome
 from store.database import now
-from store.items import Context
-from store.job_options import JobOptions
-from store.jobs import get_job
 from store.keys import key_of
-from store.lanes import ROBOTS_LIFETIME_SECONDS, Closure, closure, lanes_with_hosts
-from store.leases import Allowance, start_batch
-from store.schema import crawls, items, lanes, pictures, results
+from store.queue.items import Context
+from store.queue.job_options import JobOptions
+from store.queue.jobs import get_job
+from store.queue.lanes import ROBOTS_LIFETIME_SECONDS, Closure, closure, lanes_with_hosts
+from store.queue.leases import Allowance, start_batch
+from store.schema.crawls import crawls
+from store.schema.evidence import pictures, results
+from store.schema.queue import items, lanes
 
 _IMAGE_NAME = re.compile(r"\A[^?]*\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)(?:\?|\Z)", re.I)
 

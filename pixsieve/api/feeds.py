@@ -4,8 +4,8 @@ import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
 
-from reports.formats import ListText
-from reports.live import LiveList
+from reports.blocklist.formats import ListText
+from reports.blocklist.live import LiveList
 from store.database import Store
 
 log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Pages of the small tables. reports.pages has those of the large ones."""
+"""Pages of the small tables. reports.queries.pages has those of the large ones."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -23,7 +23,7 @@ from pixsieve.logs import start_logging
 from pixsieve.policies import ready_store
 from pixsieve.runners.cpus import usable_cpus
 from pixsieve.settings import Settings
-from reports.name_search import index_names
+from reports.summaries.name_search import index_names
 from store.database import Store
 from store.errors import StoreError, UserError
 

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from store.job_options import KIB, MIB
+from store.queue.job_options import KIB, MIB
 
 FORM_BYTES = 64 * KIB
 """Room for what surrounds a file in a form."""

@@ -7,7 +7,7 @@ from scheduler.control import cancel_job, pause_job, resume_job, retry_job
 from store.codes import CLUSTER_POOL
 from store.database import Store
 from store.errors import Conflict
-from store.jobs import get_job
+from store.queue.jobs import get_job
 
 
 class Action(StrEnum):

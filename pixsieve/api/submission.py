@@ -17,16 +17,16 @@ from pixsieve.api.tokens import Caller
 from pixsieve.jobs import input_reader, job_options
 from pixsieve.policies import check_chain
 from pixsieve.settings import Settings
-from reports.jobs import job_status
-from reports.policy import load_policy
-from scheduler.inputs import Access, Problem, is_domain
-from scheduler.lists.entries import is_url
-from scheduler.submission import Entries, NewJob, create_job, fill_job, with_something_to_do
+from reports.queries.jobs import job_status
+from reports.verdicts.policy import load_policy
+from scheduler.inputs.lists.entries import is_url
+from scheduler.inputs.reader import Access, Problem, is_domain
+from scheduler.inputs.submission import Entries, NewJob, create_job, fill_job, with_something_to_do
 from store.errors import BadValue, Conflict, UserError
-from store.job_options import DEFAULT_HOST_CONNECTIONS, DEFAULT_HOST_RATE, MIB, JobOptions
-from store.jobs import get_job, set_job
-from store.s3_urls import SCHEME, ObjectName, parse_s3
-from store.urls import redact
+from store.names.s3_urls import SCHEME, ObjectName, parse_s3
+from store.names.urls import redact
+from store.queue.job_options import DEFAULT_HOST_CONNECTIONS, DEFAULT_HOST_RATE, MIB, JobOptions
+from store.queue.jobs import get_job, set_job
 
 MAX_INPUTS = 1000
 PROBLEMS_SHOWN = 20

@@ -12,7 +12,7 @@ from pixsieve.api.scopes import Scope
 from reports.times import iso
 from store.database import Store, now, serialise
 from store.errors import BadValue, Conflict, NotFound
-from store.schema import sessions, tokens
+from store.schema.access import sessions, tokens
 
 PREFIX = "pxs_"
 """So that a token can be recognised where it should not be: in a log, or in a repository."""

@@ -20,9 +20,9 @@ def classify(
     from pixsieve.classifying import classified_row
     from pixsieve.settings import load_settings
     from pixsieve.stores import store_if_any
-    from reports.images import image_row
-    from store.file_names import name_of_path
-    from worker.files import image_size, read_file
+    from reports.queries.images import image_row
+    from store.names.file_names import name_of_path
+    from worker.fetch.files import image_size, read_file
     from worker.outcomes import Failure, outcome_of
 
     settings = load_settings()

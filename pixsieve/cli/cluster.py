@@ -38,8 +38,8 @@ def submit(
 ) -> None:
     """Queue a job for the cluster and print its id."""
     from pixsieve.settings import load_settings
-    from reports.jobs import job_status
-    from scheduler.inputs import Access
+    from reports.queries.jobs import job_status
+    from scheduler.inputs.reader import Access
 
     access = Access(path=lambda: None if shared_paths else NOT_SHARED)
     started = flags.start(inputs, load_settings(), CLUSTER_POOL, access=access, priority=priority)

@@ -62,10 +62,10 @@ def _scan(settings: "Settings", urls: dict[str, str], cards: list[bytes]) -> Non
     from pixsieve.cli.job_options import JobFlags
     from pixsieve.cli.scan import run_here
     from pixsieve.policies import ready_store
-    from reports.blocklist import list_text
-    from reports.overrides import Action, set_overrides
-    from reports.sources import SourceFilter, list_sources
-    from reports.targets import parse_target
+    from reports.blocklist.overrides import Action, set_overrides
+    from reports.blocklist.publishing import list_text
+    from reports.blocklist.targets import parse_target
+    from reports.queries.sources import SourceFilter, list_sources
 
     store = ready_store(settings)
     known = [parse_target(hashlib.sha256(card).hexdigest()) for card in cards]

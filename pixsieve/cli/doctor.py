@@ -23,7 +23,7 @@ def doctor(
 ) -> None:
     """Try the store, the broker, the model and any bucket, and say how to mend what fails."""
     from pixsieve.doctor import Status, examine
-    from store.s3_urls import SCHEME, parse_s3
+    from store.names.s3_urls import SCHEME, parse_s3
 
     if not all(bucket.startswith(SCHEME) for bucket in buckets or []):
         raise BadValue("Write a bucket as s3://BUCKET/PREFIX.")

@@ -83,7 +83,7 @@ def _on_folders(
     options: PolicyOptions, positives: Sequence[Path], negatives: Sequence[Path]
 ) -> "tuple[Row, Evaluation]":
     from classifiers.evaluation.folders import evaluate_chain, labelled_files
-    from reports.policy import rounded
+    from reports.verdicts.policy import rounded
 
     files = labelled_files(positives, negatives)
     policy, chain = effective_policy(options)

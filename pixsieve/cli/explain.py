@@ -42,7 +42,7 @@ def explain(
 ) -> None:
     """Show each stage's finding and time for one image, and draw what the methods see."""
     from classifiers.datasets import read_file
-    from reports.policy import rounded
+    from reports.verdicts.policy import rounded
 
     out = out or Path(f"{file.stem}.explain.png")
     if out.suffix.lower() != ".png" or out.resolve() in (file.resolve(), (compare or file).resolve()):

@@ -8,12 +8,12 @@ from typer import Argument, Option
 
 from pixsieve.cli.output import printable, say
 from pixsieve.cli.overrides import ApprovedOnly, Author, author_or_user
-from reports.list_formats import ListFormat
+from reports.blocklist.list_formats import ListFormat
 from store.errors import BadValue
 
 if TYPE_CHECKING:
-    from reports.blocklist import Blocklist
-    from reports.formats import ListText
+    from reports.blocklist.formats import ListText
+    from reports.blocklist.publishing import Blocklist
     from store.database import Store
 
 _SORTS = {"domains": "domain", "addresses": "address", "urls": "URL", "exceptions": "exception"}
@@ -43,8 +43,8 @@ def export(
     if part and (output or diff):
         raise BadValue("--part is for printing one file; -o and --diff cover them all.")
     from pixsieve.stores import existing_store
-    from reports.blocklist import confirm_list
-    from reports.list_files import export_files, paths_of
+    from reports.blocklist.list_files import export_files, paths_of
+    from reports.blocklist.publishing import confirm_list
 
     store = existing_store()
     if diff:
@@ -73,8 +73,8 @@ def squid_helper(approved_only: ApprovedOnly = None) -> None:
 
 
 def _print(store: "Store", format: str, part: str | None, approved_only: bool | None) -> None:
-    from reports.blocklist import current_list, needs_seen
-    from reports.brake import why_held
+    from reports.blocklist.brake import why_held
+    from reports.blocklist.publishing import current_list, needs_seen
 
     found = current_list(store, approved_only=approved_only, with_seen=needs_seen(format))
     text = found.text(format)
@@ -91,8 +91,8 @@ def _print(store: "Store", format: str, part: str | None, approved_only: bool | 
 
 
 def _show_diff(store: "Store", format: str | None, output: Path | None, approved_only: bool | None) -> None:
-    from reports.blocklist import current_list, last_published_list, needs_seen
-    from reports.list_files import differences, read_files
+    from reports.blocklist.list_files import differences, read_files
+    from reports.blocklist.publishing import current_list, last_published_list, needs_seen
 
     def parts(found: "Blocklist") -> dict[str, str]:
         return found.text(format).parts if format else {"entries": found.entries()}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from pixsieve.jobs import Started
     from pixsieve.settings import Settings
-    from scheduler.inputs import Access, Problem
+    from scheduler.inputs.reader import Access, Problem
 
 PROBLEMS_SHOWN = 100
 
@@ -73,7 +73,7 @@ class JobFlags:
     ) -> "Started | None":
         """Make the job; None if it was only to recheck sources and none is due."""
         from pixsieve.jobs import input_reader, job_options, start_job
-        from scheduler.submission import NewJob
+        from scheduler.inputs.submission import NewJob
         from store.codes import CLUSTER_POOL
 
         inputs = inputs or []
@@ -120,7 +120,7 @@ class MachineFlags:
 
     def settings(self) -> "Settings":
         from pixsieve.settings import load_settings
-        from worker.web.uplink import Uplink
+        from worker.fetch.web.uplink import Uplink
 
         settings = load_settings().replacing(proxy=self.proxy, ca_file=self.ca_file)
         Uplink(settings.proxy, settings.ca_file).check()

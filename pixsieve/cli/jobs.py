@@ -20,7 +20,7 @@ JobId = Annotated[int, Argument(metavar="JOB", help="The job's id.")]
 def list_(limit: Annotated[int | None, Option(min=0)] = None, format: FormatOption = Format.TABLE) -> None:
     """List the jobs, the newest first."""
     from pixsieve.stores import existing_store
-    from reports.jobs import list_jobs
+    from reports.queries.jobs import list_jobs
 
     with existing_store().read() as connection:
         print_rows(list_jobs(connection, limit=limit), format)
@@ -29,7 +29,7 @@ def list_(limit: Annotated[int | None, Option(min=0)] = None, format: FormatOpti
 def show(job: JobId, format: FormatOption = Format.TABLE) -> None:
     """Show a job's progress, its workers, and what it is waiting for."""
     from pixsieve.stores import existing_store
-    from reports.jobs import job_status
+    from reports.queries.jobs import job_status
 
     with existing_store().read() as connection:
         print_record(job_status(connection, job), format)
@@ -98,7 +98,7 @@ def wait_for(store: "Store", job_id: int, format: Format) -> None:
 
     from pixsieve.cli.progress import follow, summarise
     from store.database import Unavailable
-    from store.jobs import get_job
+    from store.queue.jobs import get_job
 
     def step() -> bool:
         with suppress(Unavailable), store.read() as connection:
@@ -119,7 +119,7 @@ def _continue(
     from pixsieve.runners.local import new_pool
     from scheduler.control import resume_job, retry_job
     from store.database import open_store
-    from store.jobs import get_job
+    from store.queue.jobs import get_job
 
     settings = machine.settings()
     store = open_store(settings.database_url)

@@ -69,7 +69,7 @@ def print_rows(rows: Iterable[Row], format: Format, columns: Sequence[str] = ())
 
 def print_images(rows: Iterable[Row], format: Format) -> int:
     """Rows of `report images`. A table has room only for the scores that matter."""
-    from reports.images import COLUMNS
+    from reports.queries.images import COLUMNS
 
     if format is not Format.TABLE:
         return print_rows(rows, format, COLUMNS)

@@ -79,8 +79,8 @@ def check(
     if name is None or log is not None:
         raise BadValue("Give either a name to check or --log FILE.")
     from pixsieve.stores import current_view
-    from reports import check as checking
-    from reports.brake import why_held
+    from reports.blocklist import check as checking
+    from reports.blocklist.brake import why_held
 
     with current_view() as connection:
         row, held = checking.check(connection, name, approved_only=approved_only), why_held(connection)
@@ -101,8 +101,8 @@ def author_or_user(author: str | None) -> str:
 def _override(word: str, names: list[str], options: OverrideOptions) -> None:
     from pixsieve.settings import load_settings
     from pixsieve.stores import current_view, existing_store
-    from reports.overrides import COLUMNS, Action, list_overrides, remove_overrides, set_overrides
-    from reports.targets import parse_target
+    from reports.blocklist.overrides import COLUMNS, Action, list_overrides, remove_overrides, set_overrides
+    from reports.blocklist.targets import parse_target
 
     action, format = Action(word), options.format
     if options.show:
@@ -144,8 +144,8 @@ def _override(word: str, names: list[str], options: OverrideOptions) -> None:
 def _replay(log: str, approved_only: bool | None, format: Format) -> None:
     from pixsieve.name_files import count_requests
     from pixsieve.stores import existing_store
-    from reports.blocklist import current_list
-    from reports.check import TRAFFIC_COLUMNS, blocked_traffic
+    from reports.blocklist.check import TRAFFIC_COLUMNS, blocked_traffic
+    from reports.blocklist.publishing import current_list
 
     rules = current_list(existing_store(), approved_only=approved_only).rules
     requests, bad_lines = count_requests(log)

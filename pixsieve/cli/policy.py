@@ -61,8 +61,8 @@ def set_(
     """Change the policy. Verdicts follow from the stored scores, with no fetch."""
     from pixsieve.policies import ready_store, stored_policy, with_verdict_rules
     from pixsieve.settings import load_settings
-    from reports.listing import UNRELIABLE_CHAINS
-    from reports.policy_change import NeedsConfirmation, change_policy
+    from reports.blocklist.listing import UNRELIABLE_CHAINS
+    from reports.verdicts.policy_change import NeedsConfirmation, change_policy
     from worker.chains import Machine, load_choice
 
     settings = load_settings()

@@ -7,7 +7,7 @@ from typer import Option
 
 if TYPE_CHECKING:
     from classifiers.chain import Chain
-    from reports.policy import Policy
+    from reports.verdicts.policy import Policy
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from pixsieve.cli.output import Format, print_record, printable, say
-from reports.jobs import job_status
+from reports.queries.jobs import job_status
 from store.codes import JobState
 from store.database import Store, Unavailable
 from store.errors import UserError
-from store.jobs import get_job
-from store.s3_urls import SCHEME
+from store.names.s3_urls import SCHEME
+from store.queue.jobs import get_job
 
 if TYPE_CHECKING:
     from rich.progress import Progress

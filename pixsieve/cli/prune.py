@@ -17,6 +17,6 @@ def prune(
     """Delete old jobs, and rows that have expired. Verdicts, their evidence and overrides stay."""
     before = parse_time(older_than)
     from pixsieve.stores import existing_store
-    from scheduler.pruning import prune_store
+    from scheduler.upkeep.pruning import prune_store
 
     print_record(prune_store(existing_store(), before), format)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from pixsieve.cli.output import Format, FormatOption, print_images, print_record, print_rows, say
-from reports.orders import SourceOrder
+from reports.queries.orders import SourceOrder
 from reports.times import parse_time
 from store.codes import Outcome, Verdict
 
@@ -51,7 +51,7 @@ def sources(
 ) -> None:
     """A row for each source: its verdict, its distinct images and the bounds on their flagged share."""
     from pixsieve.stores import current_view
-    from reports.sources import COLUMNS, SourceFilter, list_sources
+    from reports.queries.sources import COLUMNS, SourceFilter, list_sources
 
     which = SourceFilter(verdict or (), review=review, **filters.values())
     with current_view() as connection:
@@ -68,7 +68,7 @@ def images(
 ) -> None:
     """A row for each image URL."""
     from pixsieve.stores import current_view
-    from reports.images import ImageFilter, list_images
+    from reports.queries.images import ImageFilter, list_images
 
     which = ImageFilter(source=source, outcomes=tuple(map(Outcome, outcome or ())), **filters.values())
     with current_view() as connection:
@@ -82,7 +82,7 @@ def source(
 ) -> None:
     """One source's verdict, and the evidence for it."""
     from pixsieve.stores import current_view
-    from reports.sources import source_report
+    from reports.queries.sources import source_report
 
     short = format is Format.TABLE and limit is None
     with current_view() as connection:
@@ -108,7 +108,7 @@ def failures(
 ) -> None:
     """What failed, by reason and host."""
     from pixsieve.stores import current_view
-    from reports.images import FAILURE_COLUMNS, ImageFilter, list_failures
+    from reports.queries.images import FAILURE_COLUMNS, ImageFilter, list_failures
 
     which = ImageFilter(
         source=source, outcomes=[Outcome.FAILED, *[Outcome.SKIPPED] * skipped], **filters.values()

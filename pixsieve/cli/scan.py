@@ -46,11 +46,11 @@ def run_here(
     from pixsieve.cli.progress import follow, summarise
     from pixsieve.runners.cpus import usable_cpus
     from pixsieve.runners.setups import setup_for
-    from reports.jobs import refusal_of
-    from reports.policy import chain_by_id
+    from reports.queries.jobs import refusal_of
+    from reports.verdicts.policy import chain_by_id
     from store.codes import JobState
-    from store.job_options import JobOptions
-    from store.jobs import get_job
+    from store.queue.job_options import JobOptions
+    from store.queue.jobs import get_job
 
     with store.read() as connection:
         job = get_job(connection, job_id)

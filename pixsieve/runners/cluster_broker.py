@@ -8,7 +8,7 @@ from queue import Full, Queue
 from urllib.parse import urlsplit
 
 from pixsieve.settings import Settings
-from scheduler.plan import Assignment
+from scheduler.handout.plan import Assignment
 from store.errors import BadValue, UserError
 from worker.task import make_app, send_batch
 

@@ -12,7 +12,7 @@ from pixsieve.runners.cluster_broker import Publisher
 from pixsieve.runners.cluster_service import STORE_RETRY_SECONDS, Service
 from pixsieve.settings import Settings
 from scheduler.loop import STEP_SECONDS, Scheduler
-from scheduler.periodic import queue_rechecks
+from scheduler.upkeep.periodic import queue_rechecks
 from store.codes import CLUSTER_POOL
 from store.database import Unavailable
 

@@ -10,7 +10,7 @@ from pixsieve.runners.cluster_service import Service
 from pixsieve.runners.cpus import usable_cpus
 from pixsieve.runners.setups import setup_for
 from pixsieve.settings import Settings
-from reports.policy import load_policy
+from reports.verdicts.policy import load_policy
 from store.codes import CLUSTER_POOL
 
 WATCH_SECONDS = 0.5

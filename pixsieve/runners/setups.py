@@ -2,11 +2,11 @@
 
 from pixsieve.runners.cpus import usable_cpus
 from pixsieve.settings import Settings
-from reports.policy import ChainChoice
-from store.job_options import Limits
+from reports.verdicts.policy import ChainChoice
+from store.queue.job_options import Limits
 from worker.chains import Machine
+from worker.fetch.web.uplink import Uplink
 from worker.setup import Setup
-from worker.web.uplink import Uplink
 
 
 def setup_for(

@@ -84,7 +84,7 @@ class Supervisor:
                 self._bury(process_id)
 
     def _start(self) -> None:
-        from store.processes import new_process_id
+        from store.queue.processes import new_process_id
 
         context = multiprocessing.get_context("forkserver")
         process_id = new_process_id()
@@ -115,7 +115,7 @@ class Supervisor:
 
     def _bury(self, process_id: str) -> None:
         from store.database import Unavailable
-        from store.processes import retire
+        from store.queue.processes import retire
 
         process = self._children[process_id].process
         process.kill()

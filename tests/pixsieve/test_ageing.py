@@ -6,8 +6,8 @@ import pytest
 
 from pixsieve.runners.local import new_pool
 from scheduler.control import cancel_job, resume_job
-from scheduler.periodic import queue_rechecks
-from store.job_options import JobOptions, NetworkPolicy
+from scheduler.upkeep.periodic import queue_rechecks
+from store.queue.job_options import JobOptions, NetworkPolicy
 from tests.support.filters import Filters
 from tests.support.programs import wait_until
 from tests.support.verdicts import let_days_pass, set_verdicts, sites, store_of

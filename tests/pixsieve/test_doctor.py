@@ -1,6 +1,6 @@
 from sqlalchemy import update
 
-from store.schema import chains
+from store.schema.evidence import chains
 from tests.support.pictures import photo, saved
 from tests.support.programs import free_port
 

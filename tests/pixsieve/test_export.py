@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from reports.blocklist import confirm_list, published_list
-from reports.live import LiveList
-from reports.overrides import Action, set_overrides
-from reports.targets import parse_target
+from reports.blocklist.live import LiveList
+from reports.blocklist.overrides import Action, set_overrides
+from reports.blocklist.publishing import confirm_list, published_list
+from reports.blocklist.targets import parse_target
 from tests.support.verdicts import set_verdicts, sites, store_of
 
 

@@ -6,7 +6,7 @@ import hashlib
 import pytest
 from sqlalchemy import update
 
-from store.schema import overrides
+from store.schema.blocklist import overrides
 from tests.support.verdicts import set_verdicts, store_of
 
 HASH = "ab" * 32

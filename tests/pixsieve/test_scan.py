@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import func, select
 
-from store.schema import pictures
+from store.schema.evidence import pictures
 from tests.support.cli import COMMAND
 from tests.support.programs import free_port, program, wait_until
 from tests.support.web import Reply, Web, redirect

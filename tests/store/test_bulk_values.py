@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from sqlalchemy import delete, select
 
 from store.bulk import insert_rows
-from store.schema import results
+from store.schema.evidence import results
 
 COLUMNS = "key url job_id outcome detail is_image sha256 seen_at"
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0")) | st.text('\\"{},NUL \n')

@@ -10,17 +10,18 @@ from sqlalchemy import func, select, update
 
 from classifiers.results import Scored
 from pixsieve.jobs import input_reader
-from reports.policy import load_policy
+from reports.verdicts.policy import load_policy
 from scheduler.control import cancel_job, pause_job, resume_job
 from scheduler.finishing import finish_jobs
-from scheduler.handout import hand_out
-from scheduler.recovery import take_back_expired
-from scheduler.submission import NewJob, create_job, fill_job
+from scheduler.handout.recovery import take_back_expired
+from scheduler.handout.turns import hand_out
+from scheduler.inputs.submission import NewJob, create_job, fill_job
 from store.codes import CLUSTER_POOL
-from store.job_options import JobOptions
-from store.jobs import get_job
-from store.processes import Role, beat
-from store.schema import batches, items, sightings
+from store.queue.job_options import JobOptions
+from store.queue.jobs import get_job
+from store.queue.processes import Role, beat
+from store.schema.evidence import sightings
+from store.schema.queue import batches, items
 from worker.outcomes import Failure
 from worker.recording.record import record
 from worker.results import Pictured, Postponed, Report

@@ -9,9 +9,9 @@ import pytest
 from sqlalchemy import select
 
 from store.database import Store, Unavailable
-from store.jobs import finished_items, get_job
-from store.processes import Role, live_processes
-from store.schema import batches
+from store.queue.jobs import finished_items, get_job
+from store.queue.processes import Role, live_processes
+from store.schema.queue import batches
 from tests.support.programs import wait_until
 
 

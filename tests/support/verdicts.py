@@ -4,10 +4,11 @@ from sqlalchemy import update
 
 from pixsieve.policies import ready_store
 from pixsieve.settings import Settings
-from reports.policy import DAY_SECONDS
+from reports.verdicts.policy import DAY_SECONDS
 from store.bulk import insert_rows, replacing
 from store.database import now
-from store.schema import jobs, results, sightings, sources
+from store.schema.evidence import results, sightings, sources
+from store.schema.queue import jobs
 
 _TIMES = {
     sightings: "seen_at",

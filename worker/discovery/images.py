@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from store.urls import Url
+from store.names.urls import Url
 from worker.discovery import css, furniture, srcset
 from worker.discovery.links import Resolver
 from worker.discovery.markup import Tag

@@ -2,7 +2,7 @@
 
 import re
 
-from store.urls import BadUrl, Url, parse_url
+from store.names.urls import BadUrl, Url, parse_url
 
 MAX_REFERENCES = 10_000  # resolved per page; each costs time in proportion to the base URL's length
 

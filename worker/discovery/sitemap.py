@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 from xml.parsers import expat
 
-from store.urls import MAX_URL_BYTES, BadUrl, Url, parse_url
+from store.names.urls import MAX_URL_BYTES, BadUrl, Url, parse_url
 from worker.discovery.links import page_link
 
 MAX_ENTRIES = 50_000  # of each kind: the protocol's own limit for pages. The rest is left unread.

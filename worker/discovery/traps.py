@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from datetime import UTC, datetime
 
-from store.urls import Url
+from store.names.urls import Url
 
 MAX_DEPTH = 15
 MAX_PARAMETERS = 12

@@ -1,4 +1,4 @@
-"""Starting crawls and keeping their books. The scheduler chooses among their leads: scheduler.crawls."""
+"""Starting crawls and keeping their books. The scheduler chooses among their leads: scheduler.crawl."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -8,17 +8,17 @@ from sqlalchemy import Connection, select, update
 
 from store.bulk import among, insert_rows, update_rows
 from store.codes import LAST_RESORT_RANK, CrawlState, Kind, Reason
-from store.items import Context, NewItem
 from store.keys import crawl_key, key_of
-from store.schema import crawls, leads
-from store.source_names import Source
-from store.urls import Url, parse_url
+from store.names.source_names import Source
+from store.names.urls import Url, parse_url
+from store.queue.items import Context, NewItem
+from store.schema.crawls import crawls, leads
 from worker.discovery.page import Page, Sign
+from worker.fetch.web.cookies import merge_cookies
 from worker.leads import Lead, front_page, leads_of
 from worker.outcomes import SKIPS, Failure
 from worker.recording.findings import Findings
 from worker.results import Document
-from worker.web.cookies import merge_cookies
 from worker.work import Item, Work
 
 IMAGES_PER_LISTED_PAGE = 8

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
-from reports.flags import known_images
-from reports.policy import flag_rules, rounded
+from reports.verdicts.flags import known_images
+from reports.verdicts.policy import flag_rules, rounded
 from store.bulk import among, insert_rows, replacing
 from store.codes import Basis, Kind, Outcome
 from store.keys import key_of
-from store.schema import pictures, results, sightings, sources
-from store.source_names import Source, SourceKind
-from store.urls import parse_url
+from store.names.source_names import Source, SourceKind
+from store.names.urls import parse_url
+from store.schema.evidence import pictures, results, sightings, sources
 from worker.outcomes import Failure
 from worker.results import Document, Pictured, Result
 from worker.work import Item, Work

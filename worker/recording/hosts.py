@@ -4,7 +4,7 @@ from sqlalchemy import Connection, delete, select, update
 
 from store.bulk import among, insert_rows, update_rows
 from store.keys import lane_key
-from store.schema import grants, hosts, lanes
+from store.schema.queue import grants, hosts, lanes
 from worker.results import Report
 from worker.work import Work
 

@@ -6,18 +6,18 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from reports.policy import hold_policy
-from reports.trends import note_endings
+from reports.summaries.trends import note_endings
+from reports.verdicts.policy import hold_policy
 from store.bulk import insert_rows, update_rows
 from store.codes import JobState, Kind, Outcome, Reason, State
 from store.database import now
-from store.items import Context, NewItem, add_items, wake_lanes
-from store.jobs import add_counts, get_job, set_job
 from store.keys import key_of, lane_key
-from store.leases import end_batches, is_held, take_back_job
-from store.s3_urls import ObjectName, parse_s3
-from store.schema import batches, items, tallies
-from store.urls import parse_url
+from store.names.s3_urls import ObjectName, parse_s3
+from store.names.urls import parse_url
+from store.queue.items import Context, NewItem, add_items, wake_lanes
+from store.queue.jobs import add_counts, get_job, set_job
+from store.queue.leases import end_batches, is_held, take_back_job
+from store.schema.queue import batches, items, tallies
 from worker.outcomes import Failure, outcome_of
 from worker.recording.crawls import CrawlNotes
 from worker.recording.findings import Ending, Findings

@@ -10,7 +10,7 @@ from pixsieve.api.context import SUBMIT, Server, Service
 from pixsieve.api.errors import TooLarge
 from pixsieve.api.models import Image
 from pixsieve.classifying import classified_row
-from reports.policy import load_policy
+from reports.verdicts.policy import load_policy
 from worker.chains import Machine, load_choice
 
 router = APIRouter(tags=["classify"], dependencies=SUBMIT)

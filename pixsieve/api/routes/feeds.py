@@ -8,7 +8,7 @@ from fastapi.security import APIKeyQuery
 
 from pixsieve.api.context import Server, Text, needs
 from pixsieve.api.scopes import Scope
-from reports.list_formats import ListFormat
+from reports.blocklist.list_formats import ListFormat
 from store.errors import NotFound
 
 _IN_URL = APIKeyQuery(

@@ -11,7 +11,7 @@ from pixsieve.api.models import Job, JobSummary, Paged, SubmittedJob
 from pixsieve.api.paging import page_by
 from pixsieve.api.steering import Action, steer
 from pixsieve.api.submission import MAX_INPUTS, Choices, Submission, Submitted
-from reports.jobs import job_status, list_jobs
+from reports.queries.jobs import job_status, list_jobs
 
 router = APIRouter(tags=["jobs"])
 

@@ -9,10 +9,16 @@ from pixsieve.api.context import ADMIN, PAGE_ROWS, READ, After, AfterId, Limit, 
 from pixsieve.api.models import Paged, Reply
 from pixsieve.api.paging import page_by
 from reports.audit import audit_trail
-from reports.brake import why_held
-from reports.check import check
-from reports.overrides import Action, expire_overrides, list_overrides, remove_overrides, set_overrides
-from reports.targets import parse_target
+from reports.blocklist.brake import why_held
+from reports.blocklist.check import check
+from reports.blocklist.overrides import (
+    Action,
+    expire_overrides,
+    list_overrides,
+    remove_overrides,
+    set_overrides,
+)
+from reports.blocklist.targets import parse_target
 from reports.times import parse_time
 
 MAX_TARGETS = 10_000

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pixsieve.api.context import ADMIN, READ, Server, Text, Who
 from pixsieve.api.models import Error, Reply
 from pixsieve.policies import PolicyRequest, policy_summary, requested_policy, with_verdict_rules
-from reports.judging import Change
-from reports.policy import load_policy
-from reports.policy_change import NeedsConfirmation, change_policy
+from reports.verdicts.judging import Change
+from reports.verdicts.policy import load_policy
+from reports.verdicts.policy_change import NeedsConfirmation, change_policy
 
 CHANGES_SHOWN = 1000
 

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Depends, Query
 
 from pixsieve.api.context import PAGE_ROWS, READ, After, JobFilter, Limit, Server, Text
 from pixsieve.api.models import Evidence, Image, ListedSource, Paged, SourceDetail
-from reports.images import ImageFilter
-from reports.orders import SourceOrder
-from reports.pages import evidence_page, images_page, sources_page
-from reports.sources import SourceFilter, source_report
+from reports.queries.images import ImageFilter
+from reports.queries.orders import SourceOrder
+from reports.queries.pages import evidence_page, images_page, sources_page
+from reports.queries.sources import SourceFilter, source_report
 from reports.times import parse_time
 from store.codes import Outcome, Verdict
 

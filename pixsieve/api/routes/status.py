@@ -8,9 +8,9 @@ from fastapi.responses import PlainTextResponse
 from pixsieve.api.context import READ, Server
 from pixsieve.api.models import Error, Overview, Worker
 from pixsieve.metrics import CONTENT_TYPE, render_metrics
-from reports.jobs import list_workers
-from reports.policy import current_chain_id
-from reports.trends import Period, recent_activity, verdict_counts
+from reports.queries.jobs import list_workers
+from reports.summaries.trends import Period, recent_activity, verdict_counts
+from reports.verdicts.policy import current_chain_id
 
 router = APIRouter(tags=["status"], dependencies=READ)
 unversioned = APIRouter(tags=["status"])

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Form, Request, Response
 from pixsieve.api.context import ADMIN, READ, After, AfterId, Server, Text, Who
 from pixsieve.api.routes import overrides as api
 from pixsieve.dashboard.rendering import go_to, render
-from reports.orders import SourceOrder
-from reports.overrides import Action, expire_overrides
-from reports.pages import sources_page
-from reports.policy import verdict_rules
-from reports.sources import SourceFilter
+from reports.blocklist.overrides import Action, expire_overrides
+from reports.queries.orders import SourceOrder
+from reports.queries.pages import sources_page
+from reports.queries.sources import SourceFilter
+from reports.verdicts.policy import verdict_rules
 from store.codes import Verdict
 from store.errors import BadValue
 

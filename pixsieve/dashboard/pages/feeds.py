@@ -11,10 +11,10 @@ from pixsieve.api.gate import FEEDS
 from pixsieve.api.scopes import Scope
 from pixsieve.api.tokens import create_token
 from pixsieve.dashboard.rendering import render
-from reports.brake import why_held
-from reports.formats import FORMATS
-from reports.listing import Overrides, Verdicts
-from reports.rules import Rules
+from reports.blocklist.brake import why_held
+from reports.blocklist.formats import FORMATS
+from reports.blocklist.listing import Overrides, Verdicts
+from reports.blocklist.rules import Rules
 from store.errors import BadValue, Conflict
 
 router = APIRouter()

@@ -16,13 +16,13 @@ from pixsieve.api.steering import Action, steer
 from pixsieve.api.submission import Choices, Submission, Submitted, usual_politeness
 from pixsieve.api.tokens import Caller
 from pixsieve.dashboard.rendering import go_to, render
-from reports.jobs import job_status
-from reports.orders import SourceOrder
-from reports.pages import sources_page
-from reports.sources import SourceFilter
+from reports.queries.jobs import job_status
+from reports.queries.orders import SourceOrder
+from reports.queries.pages import sources_page
+from reports.queries.sources import SourceFilter
 from store.codes import CLUSTER_POOL, JobState
 from store.errors import BadValue, UserError
-from store.jobs import get_job
+from store.queue.jobs import get_job
 
 JOBS_SHOWN = 50
 SOURCES_SHOWN = 10

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Request, Response
 from pixsieve.api.context import READ, Server
 from pixsieve.dashboard.charts import Chart, stacked_bars
 from pixsieve.dashboard.rendering import render
-from reports.brake import why_held
-from reports.jobs import list_jobs, list_workers
-from reports.trends import Period, recent_activity, verdict_counts
+from reports.blocklist.brake import why_held
+from reports.queries.jobs import list_jobs, list_workers
+from reports.summaries.trends import Period, recent_activity, verdict_counts
 from store.codes import Outcome
 
 JOBS_SHOWN = 5

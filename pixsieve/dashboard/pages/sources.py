@@ -9,12 +9,12 @@ from pixsieve.api.context import READ, After, JobFilter, Server, Text
 from pixsieve.dashboard.charts import Chart, stacked_bars
 from pixsieve.dashboard.rendering import render
 from pixsieve.dashboard.wording import label
-from reports.check import check
-from reports.orders import SourceOrder
-from reports.overrides import expire_overrides
-from reports.pages import UNLISTABLE_KINDS, evidence_page, sources_page
-from reports.policy import load_policy
-from reports.sources import SourceFilter, source_report
+from reports.blocklist.check import check
+from reports.blocklist.overrides import expire_overrides
+from reports.queries.orders import SourceOrder
+from reports.queries.pages import UNLISTABLE_KINDS, evidence_page, sources_page
+from reports.queries.sources import SourceFilter, source_report
+from reports.verdicts.policy import load_policy
 from store.codes import Outcome, Verdict
 
 ROWS_SHOWN = 50

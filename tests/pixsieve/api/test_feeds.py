@@ -3,8 +3,8 @@
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from reports.blocklist import confirm_list, list_text
-from reports.list_formats import ListFormat
+from reports.blocklist.list_formats import ListFormat
+from reports.blocklist.publishing import confirm_list, list_text
 from store.errors import StoreError
 from tests.support.filters import Filters
 from tests.support.postgres import Postgres

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
-from scheduler.submission import NewJob, create_job
-from store.job_options import JobOptions, NetworkPolicy
-from store.jobs import get_job
-from store.schema import items
+from scheduler.inputs.submission import NewJob, create_job
+from store.queue.job_options import JobOptions, NetworkPolicy
+from store.queue.jobs import get_job
+from store.schema.queue import items
 from tests.support.server import serving
 
 URLS = ["https://one.test/a.jpg", "https://two.test/b.jpg"]

@@ -6,8 +6,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 from sqlalchemy import update
 
-from reports.name_search import note_names
-from store.schema import sessions
+from reports.summaries.name_search import note_names
+from store.schema.access import sessions
 from tests.support.server import MARKUP, form_token_in, serving
 from tests.support.verdicts import set_verdicts, sites
 

@@ -6,8 +6,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import func, select, text
 
-from store.processes import Role
-from store.schema import items
+from store.queue.processes import Role
+from store.schema.queue import items
 from tests.support.broker import PASSWORD, Broker
 from tests.support.cluster import Cluster, children_of, events
 from tests.support.onnx_models import colour_model

@@ -12,8 +12,8 @@ import psutil
 import pytest
 from sqlalchemy import func, select
 
-from store.processes import Role
-from store.schema import items, tallies
+from store.queue.processes import Role
+from store.schema.queue import items, tallies
 from tests.support.broker import Broker
 from tests.support.cluster import Cluster, children_of, events
 from tests.support.postgres import Postgres

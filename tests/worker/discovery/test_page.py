@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from store.urls import parse_url
+from store.names.urls import parse_url
 from worker.discovery.images import MAX_IMAGES
 from worker.discovery.page import MAX_LINKS, Found, Sign, read_page
 

@@ -1,6 +1,6 @@
 import pytest
 
-from store.urls import parse_url
+from store.names.urls import parse_url
 from worker.discovery.traps import is_trap, url_shape
 
 

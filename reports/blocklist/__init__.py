@@ -1,0 +1,1 @@
+"""From verdicts and people's rulings to the lists that filters load."""

@@ -1,0 +1,119 @@
+"""The brake that files, feeds and the helper share: a list that changes too much waits for a person.
+
+The store keeps each half of the list as it was last published. The halves are held back apart, so an
+`allow` still takes effect while a mass change of verdicts waits.
+"""
+
+import json
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from reports.verdicts.policy import DAY_SECONDS
+from store.bulk import among, insert_rows
+from store.database import serialise
+from store.schema.blocklist import excused, published
+
+FREE_REMOVALS = 10
+FREE_ADDITIONS = 50
+MAX_REMOVED_SHARE = 0.25
+MAX_ADDED_SHARE = 0.5
+HOW_TO_CONFIRM = "See it with `pixsieve export --diff`; if it is right, run `pixsieve export --confirm`."
+
+
+class Part(StrEnum):
+    VERDICTS = "verdicts"
+    EVERY_VERDICT = "every_verdict"
+    """Asked for by name, in a store whose default leaves some verdicts out."""
+    OVERRIDES = "overrides"
+
+
+class Tally(NamedTuple):
+    """The changes since a moment, at which the list had `size` entries."""
+
+    start: float
+    size: int
+    added: int = 0
+    removed: int = 0
+
+    def plus(self, added: int, removed: int) -> "Tally":
+        return self._replace(added=self.added + added, removed=self.removed + removed)
+
+    def is_current(self, time: float) -> bool:
+        """Changes add up over a day, or a filter that polls often would let any change through in steps."""
+        return self.size > 0 and time - self.start < DAY_SECONDS
+
+    def objection(self, *, empties: bool = False) -> str | None:
+        if not self.size:
+            return None
+        if empties and self.removed:
+            return f"empty a list of {self.size:,}"
+        if self.removed > max(FREE_REMOVALS, MAX_REMOVED_SHARE * self.size):
+            return f"take {self.removed:,} off a list of {self.size:,}"
+        if self.added > max(FREE_ADDITIONS, MAX_ADDED_SHARE * self.size):
+            return f"add {self.added:,} to a list of {self.size:,}"
+        return None
+
+
+@dataclass(frozen=True)
+class Record:
+    """One half, as last published."""
+
+    part: Part
+    content: dict[str, Any] | None
+    """None before the first time."""
+    revision: int
+    tally: Tally
+    held: str | None
+    excuses: dict[int, str]
+
+    def holding(self, why: str) -> "Record":
+        return replace(self, held=why, excuses={})
+
+
+def excuse(connection: Connection, part: Part, names: Collection[str]) -> None:
+    """A person asked for the change to these names, so it does not count."""
+    parts = [part, Part.EVERY_VERDICT] if part is Part.VERDICTS else [part]
+    known = connection.scalars(select(published.c.part).where(published.c.part.in_(parts))).all()
+    insert_rows(connection, excused, "part name", [(part, name) for part in known for name in names])
+
+
+def why_held(connection: Connection) -> str | None:
+    """What the last export, feed or helper found waiting, and how to confirm it."""
+    return next(filter(None, connection.scalars(select(published.c.held).order_by(published.c.part))), None)
+
+
+def revisions(connection: Connection) -> int:
+    """Rises with every publication."""
+    return int(connection.scalar(select(func.sum(published.c.revision))) or 0)
+
+
+def load_record(connection: Connection, part: Part) -> Record:
+    row = connection.execute(select(published).where(published.c.part == part.value)).first()
+    if row is None:
+        return Record(part, None, 0, Tally(0, 0), None, {})
+    excuses = connection.execute(select(excused.c.id, excused.c.name).where(excused.c.part == part.value))
+    content = json.loads(zlib.decompress(row.content))
+    return Record(
+        part, content, row.revision, Tally(*row.tally), row.held, {row.id: row.name for row in excuses}
+    )
+
+
+def save_record(connection: Connection, old: Record, new: Record) -> None:
+    """Nothing is saved if somebody else has published since `old` was read."""
+    serialise(connection, "published")
+    mine = published.c.part == old.part.value
+    if (connection.scalar(select(published.c.revision).where(mine)) or 0) != old.revision:
+        return
+    values: dict[str, Any] = {"revision": old.revision + 1, "tally": list(new.tally), "held": new.held}
+    if new.content is not old.content:
+        values["content"] = zlib.compress(json.dumps(new.content).encode(), 1)
+    statement = (
+        update(published).where(mine) if old.revision else insert(published).values(part=old.part.value)
+    )
+    connection.execute(statement.values(values))
+    connection.execute(delete(excused).where(among(connection, excused.c.id, new.excuses)))

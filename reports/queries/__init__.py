@@ -1,0 +1,1 @@
+"""What reports and pages show. Nothing here writes."""

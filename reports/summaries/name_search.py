@@ -1,0 +1,48 @@
+"""Finding sources by a part of their name.
+
+The names have a table of their own, written once for each source. On `sources`, which every batch updates,
+a trigram index would slow the recording.
+"""
+
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from store.bulk import insert_rows
+from store.database import Store, allow_pauses, serialise
+from store.schema.evidence import sources
+from store.schema.summaries import source_names
+
+SHORTEST_PART = 3
+"""An index of trigrams cannot find less, so a shorter text is matched at the start of names only."""
+TRIGRAM_INDEX = "source_names_by_trigram"
+
+
+def note_names(connection: Connection, names: Collection[str]) -> None:
+    insert_rows(connection, source_names, "name", [(name,) for name in sorted(names)])
+
+
+def index_names(store: Store) -> None:
+    """Not part of the schema, because a store must also work where the extension cannot be had."""
+    if store.is_sqlite:
+        return
+    with store.transaction() as connection:
+        serialise(connection, "schema")
+        allow_pauses(connection)
+        if connection.exec_driver_sql(f"SELECT to_regclass('{TRIGRAM_INDEX}')").scalar() is None:
+            connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+            connection.exec_driver_sql(
+                f"CREATE INDEX {TRIGRAM_INDEX} ON source_names USING gin (name gin_trgm_ops)"
+            )
+
+
+def name_matches(text: str, name: ColumnElement[str] = sources.c.name) -> ColumnElement[bool]:
+    if len(text) < SHORTEST_PART:
+        return (name >= text.lower()) & (name < text.lower() + chr(0x10FFFF))
+    return name.icontains(text, autoescape=True)
+
+
+def matching_names(connection: Connection, text: str, limit: int) -> list[str]:
+    """In no order."""
+    query = select(source_names.c.name).where(name_matches(text, source_names.c.name))
+    return list(connection.scalars(query.limit(limit)))

@@ -1,0 +1,87 @@
+"""Running counts for the overview, which must not read the tables that they sum up."""
+
+from collections import Counter
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from reports.times import iso
+from store.bulk import insert_rows
+from store.codes import Outcome, Verdict
+from store.database import now
+from store.schema.summaries import activity, verdict_moves
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+KEPT_SECONDS = {MINUTE: 2 * HOUR, HOUR: 31 * DAY}
+"""By the span of a row."""
+SLOTS = 8
+"""Jobs that record at the same time mostly add to different rows, and so do not wait for each other."""
+
+
+class Period(StrEnum):
+    HOUR = "hour"
+    DAY = "day"
+    MONTH = "month"
+
+
+_STEPS = {Period.HOUR: (60, MINUTE), Period.DAY: (24, HOUR), Period.MONTH: (30, DAY)}
+
+
+def note_endings(
+    connection: Connection, job_id: int, time: float, counts: Mapping[tuple[str, str], int]
+) -> None:
+    """`counts` are by outcome and reason."""
+    rows = [
+        (span, int(time // span) * span, job_id % SLOTS, *labels, count)
+        for span in KEPT_SECONDS
+        for labels, count in sorted(counts.items())
+    ]
+    adding = "number = activity.number + excluded.number"
+    insert_rows(connection, activity, "span start slot outcome reason number", rows, adding)
+
+
+def note_verdicts(connection: Connection, moves: Mapping[str, int]) -> None:
+    """The sources that each verdict has gained or lost. Only adding rows, judges never wait."""
+    if rows := [{"verdict": verdict, "number": count} for verdict, count in moves.items() if count]:
+        connection.execute(insert(verdict_moves), rows)
+
+
+def tidy_trends(connection: Connection) -> None:
+    totals: Counter[str] = Counter()
+    taken = delete(verdict_moves).returning(verdict_moves.c.verdict, verdict_moves.c.number)
+    for verdict, count in connection.execute(taken).all():
+        totals[verdict] += count
+    note_verdicts(connection, totals)
+    for span, seconds in KEPT_SECONDS.items():
+        old = activity.c.start < int(now(connection) - seconds)
+        connection.execute(delete(activity).where(activity.c.span == span, old))
+
+
+def verdict_counts(connection: Connection) -> dict[str, int]:
+    """Of the sources that have been judged."""
+    query = select(verdict_moves.c.verdict, func.sum(verdict_moves.c.number)).group_by("verdict")
+    counts = {verdict: int(count) for verdict, count in connection.execute(query)}
+    return {verdict.value: counts.get(verdict, 0) for verdict in Verdict}
+
+
+def recent_activity(connection: Connection, period: Period) -> dict[str, Any]:
+    """Items by their outcome when they ended, step by step, and the failures by reason."""
+    steps, seconds = _STEPS[period]
+    first = (int(now(connection) // seconds) - steps + 1) * seconds
+    within = (activity.c.span == min(seconds, HOUR)) & activity.c.start.between(
+        first, first + steps * seconds - 1
+    )
+    total = func.sum(activity.c.number)
+    timeline: list[dict[str, Any]] = [
+        {"start": iso(first + step * seconds), **{outcome.value: 0 for outcome in Outcome}}
+        for step in range(steps)
+    ]
+    by_time = select(activity.c.start, activity.c.outcome, total).where(within).group_by("start", "outcome")
+    for start, outcome, count in connection.execute(by_time):
+        timeline[(start - first) // seconds][outcome] += int(count)
+    failed = select(activity.c.reason, total).where(within, activity.c.outcome == Outcome.FAILED.value)
+    by_reason = connection.execute(failed.group_by("reason").order_by(total.desc(), "reason"))
+    failures = {reason: int(count) for reason, count in by_reason}
+    return {"step_seconds": seconds, "timeline": timeline, "failures": failures}

@@ -1,0 +1,77 @@
+"""Deriving `flagged` and `clear` from stored scores, and deriving them again when the rules change."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from itertools import islice
+
+from sqlalchemy import ColumnElement, Connection, select, update
+
+from reports.verdicts.policy import flag_rules
+from store.bulk import among
+from store.codes import Outcome
+from store.database import now
+from store.keys import key_of
+from store.queue.jobs import add_counts
+from store.schema.blocklist import overrides
+from store.schema.evidence import pictures, results, sightings, sources
+from store.schema.queue import items
+
+CHUNK_ROWS = 5000
+
+
+def override_key(kind: str, target: str) -> int:
+    return key_of(f"{kind} {target}")
+
+
+def known_images(connection: Connection, hashes: Collection[bytes]) -> dict[bytes, bool]:
+    """For each of these that an operator has blocked or allowed: whether it is flagged."""
+    keys = [override_key("image", sha256.hex()) for sha256 in hashes]
+    rows = connection.execute(
+        select(overrides.c.target, overrides.c.action, overrides.c.expires_at).where(
+            among(connection, overrides.c.key, keys)
+        )
+    ).all()
+    time = now(connection) if rows else 0.0
+    return {
+        bytes.fromhex(row.target): row.action == "block"
+        for row in rows
+        if row.expires_at is None or row.expires_at > time
+    }
+
+
+def reflag(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Bring these pictures, and all that follows from them, into line. The caller holds `lock_policy`.
+
+    Sources whose evidence changed are left behind, for reports.verdicts.judging to catch up with.
+    """
+    rules = flag_rules(connection)
+    flips: dict[tuple[int, bool], list[bytes]] = defaultdict(list)
+    query = select(pictures.c.sha256, pictures.c.chain_id, pictures.c.scores, pictures.c.flagged).where(which)
+    for rows in connection.execute(query, execution_options={"yield_per": CHUNK_ROWS}).partitions(CHUNK_ROWS):
+        known = known_images(connection, [row.sha256 for row in rows])
+        for sha256, chain_id, scores, was_flagged in rows:
+            flagged = known.get(sha256, rules[chain_id].is_flagged(json.loads(scores)))
+            if flagged != was_flagged:
+                flips[chain_id, flagged].append(sha256)
+    for (chain_id, flagged), hashes in flips.items():
+        remaining = iter(hashes)
+        while chunk := list(islice(remaining, CHUNK_ROWS)):
+            _flip(connection, chain_id, chunk, flagged)
+
+
+def _flip(connection: Connection, chain_id: int, hashes: list[bytes], flagged: bool) -> None:
+    of_pictures, of_results, of_items, of_sightings = (
+        among(connection, table.c.sha256, hashes) & (table.c.chain_id == chain_id)
+        for table in (pictures, results, items, sightings)
+    )
+    new, old = (Outcome.FLAGGED, Outcome.CLEAR) if flagged else (Outcome.CLEAR, Outcome.FLAGGED)
+    connection.execute(update(pictures).where(of_pictures).values(flagged=flagged))
+    connection.execute(update(results).where(of_results).values(outcome=new.value))
+    job_ids = connection.scalars(
+        update(items).where(of_items).values(outcome=new.value).returning(items.c.job_id)
+    )
+    for job_id, count in sorted(Counter(job_ids).items()):
+        add_counts(connection, job_id, {new: count, old: -count})
+    affected = sources.c.name.in_(select(sightings.c.source).where(of_sightings))
+    connection.execute(update(sources).where(affected).values(changes=sources.c.changes + 1))

@@ -1,0 +1,1 @@
+"""Handing items out to worker processes in leased batches, politely."""

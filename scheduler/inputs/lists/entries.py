@@ -1,0 +1,102 @@
+"""What a list yields, and what counts as something to scan."""
+
+import re
+from typing import NamedTuple
+
+from store.names.urls import is_address
+
+MAX_LINE_CHARACTERS = 1 << 20
+TOO_LONG = "\0too-long"  # stands in for a line past the limit
+
+PLAIN_URL = re.compile(r"https?://[!-~]++(?<![,;\"'>])")
+IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)(?:\?[^?\s]*+)?\Z", re.I)
+_URL = re.compile(r"[a-z][a-z0-9+.-]{0,15}://", re.I)
+_HOST = re.compile(
+    r"(?:[^\s:/@]++:[^\s/@]*+@)?"
+    r"(?:(?:[^\s!-,./:-@\[-^`{-~]{1,63}+\.){1,126}[^\s!-@\[-`{-~][^\s!-,./:-@\[-^`{-~]{1,62}+\.?"
+    r"|localhost|\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-fA-F:.]++\])"
+    r"(?::\d{1,5})?(?:[/?#]\S*+)?"
+)
+_ROOTED_PATH = re.compile(r"(?:\.{1,2}|~|[A-Za-z]:)?[/\\]")
+_RELATIVE_PATH = re.compile(r"(?!n/a\Z)[^\W\d][\w.-]*+[/\\]\S*+", re.I)
+_HOLDS_ADDRESS = re.compile(r"://|\d\.\d{1,3}\.\d{1,3}\.\d|:[0-9a-f]{0,4}:")
+_HYPERLINK = re.compile(r'=(?:HYPERLINK\()?"([^"]*+)"', re.I)
+_WILDCARD = re.compile(r"\*?\.(?=[\w-]++\.\w)")
+_UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
+_BLANKS = " \t\r\n\v\f\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff"
+_OPENING_QUOTES = "\"'`<\u2018\u201c\u201e\xab"
+_CLOSING_QUOTES = "\"'`>\u2019\u201c\u201d\xbb"
+
+
+class Entry(NamedTuple):
+    line: int
+    text: str  # a URL, bare domain, host/path or local path, as written
+
+
+class BadLine(NamedTuple):
+    line: int
+    problem: str  # never quotes the line, which may hold a password or name a person
+
+
+class ListError(ValueError):
+    """A whole file is unusable or ambiguous."""
+
+
+Line = tuple[int, str]
+
+
+def trim(text: str) -> str:
+    return text.strip(_BLANKS)
+
+
+def is_comment_or_blank(text: str) -> bool:
+    text = trim(text).removeprefix('"')
+    return not text or text.startswith(("#", "// ", "! ", "; ", "```"))
+
+
+def unwrap(text: str) -> str:
+    """A value without the blanks, quotes and trailing separators that typing and spreadsheets add."""
+    text = trim(trim(text).rstrip(",;"))
+    if formula := _HYPERLINK.match(text):
+        return formula[1]
+    if text.startswith(tuple(_OPENING_QUOTES)):
+        text = trim(text.lstrip(_OPENING_QUOTES).rstrip(_CLOSING_QUOTES))
+    wildcard = _WILDCARD.match(text)
+    return text[wildcard.end() :] if wildcard else text
+
+
+def is_url(text: str) -> bool:
+    return _URL.match(text) is not None
+
+
+def is_host(text: str) -> bool:
+    """Whether this is shaped like a domain or address, with or without a port and a path."""
+    return _HOST.fullmatch(text) is not None or is_address(text)
+
+
+def is_path(text: str) -> bool:
+    if _ROOTED_PATH.match(text) or _RELATIVE_PATH.fullmatch(text):
+        return True
+    # A line of some unknown log may also end in a picture's name.
+    return IMAGE_NAME.search(text) is not None and not _HOLDS_ADDRESS.search(text)
+
+
+def is_target(text: str) -> bool:
+    return is_url(text) or is_host(text) or is_path(text)
+
+
+def bad_line(line: int, text: str, problem: str) -> BadLine:
+    if text == TOO_LONG:
+        problem = f"longer than the limit of {MAX_LINE_CHARACTERS} characters"
+    return BadLine(line, problem)
+
+
+def to_entry(line: int, value: str) -> Entry | BadLine:
+    if PLAIN_URL.fullmatch(value):
+        return Entry(line, value)
+    value = unwrap(value)
+    if _UNDECODED.search(value):
+        return BadLine(line, "holds characters that are not UTF-8; save the file as UTF-8")
+    if "\n" in value or "\0" in value or not is_target(value):
+        return bad_line(line, value, "not a URL, a domain or a path")
+    return Entry(line, value)

@@ -1,0 +1,156 @@
+"""CSV and TSV, with or without a header, as spreadsheets save them."""
+
+import csv
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from scheduler.inputs.lists.columns import choose_column, is_heading, rank_of
+from scheduler.inputs.lists.entries import (
+    IMAGE_NAME,
+    BadLine,
+    Entry,
+    Line,
+    bad_line,
+    is_host,
+    is_url,
+    to_entry,
+    trim,
+    unwrap,
+)
+from store.names.urls import is_address
+
+_DELIMITERS = "\t;,|"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*+$', re.I)
+_TABLE_NAME = re.compile(r"\.[ct]sv(?:\.gz)?\Z", re.I)
+# Not a row number ("#12"), a header ("#,url"), a spreadsheet's error ("#N/A") or a row with a hashtag.
+_COMMENT = re.compile(r'\s*+"?(?:// |```|#(?!"?[,;\t]|\w[\w/!?]*+"?[,;\t]))')
+_MAX_LINES_IN_ROW = 50
+
+Row = tuple[int, list[str]]
+
+
+def find_delimiter(sample: list[Line], name: str, column: str | None) -> str | None:
+    """The table's delimiter, or None for a list with one value a line, in which URLs may hold commas."""
+    if declared := _SEPARATOR_LINE.match(sample[0][1]):
+        return declared[1]
+    expected = column is not None or _TABLE_NAME.search(name) is not None
+    best, best_count = None, 0
+    for delimiter in _DELIMITERS:
+        rows = [cells for _, cells in _rows(sample, delimiter)]
+        header = _named_header(rows, column)
+        if header is not None and len(rows[header]) > 1:
+            return delimiter
+        rows = [cells for cells in rows if any(rank_of(unwrap(cell)) for cell in cells)]
+        count = sum(_is_split(cells, delimiter, expected) for cells in rows)
+        if header is None and count > best_count and 2 * count > len(rows):
+            best, best_count = delimiter, count
+    return best
+
+
+def read_table(
+    sample: list[Line], lines: Iterable[Line], delimiter: str, column: str | None
+) -> Iterator[Entry | BadLine]:
+    rows = [row for row in _rows(sample, delimiter) if not _SEPARATOR_LINE.match(delimiter.join(row[1]))]
+    if not rows:
+        return
+    header = _find_header([cells for _, cells in rows], column)
+    heading = [] if header is None else rows[header][1]
+    names = [trim(cell) for cell in heading]
+    first_line = rows[0][0] if header is None else rows[header][0] + 1
+    values: dict[int, list[str]] = defaultdict(list)
+    for number, cells in rows:
+        for position, cell in enumerate(cells if number >= first_line else ()):
+            values[position].append(cell)
+    index = choose_column(names, values, column)
+    for number, cells in _rows(lines, delimiter):
+        if number < first_line or cells == heading:
+            continue
+        value = cells[index] if index < len(cells) else ""
+        if not trim(value):
+            yield bad_line(number, cells[0], f"column {index + 1} is empty")
+        elif names and len(cells) > len(names) and any(cells[len(names) :]) and not _is_complete(value):
+            yield BadLine(number, f"more cells than the header has; quote values that hold {delimiter!r}")
+        else:
+            yield to_entry(number, value)
+
+
+def _is_complete(value: str) -> bool:
+    """Whether a delimiter after this value is unlikely to be a part of it."""
+    value = unwrap(value)
+    if value.endswith("/") or IMAGE_NAME.search(value):
+        return "?" not in value
+    return "/" not in value.split("://")[-1]
+
+
+def _is_split(cells: list[str], delimiter: str, expected: bool) -> bool:
+    """Whether the row is several cells, and not one URL that holds the delimiter or a hosts file's line."""
+    cells = [cell for cell in map(unwrap, cells) if cell and not cell.startswith("#")]
+    if len(cells) < 2 or (delimiter == "\t" and is_address(cells[0]) and not expected):
+        return False
+    if delimiter == "\t" or not (is_url(cells[0]) or is_host(cells[0])):
+        return expected or (not is_url(cells[0].split()[-1]) and any(map(rank_of, cells)))
+    if _is_complete(cells[0]) or is_url(cells[1]):
+        return True
+    return expected and not IMAGE_NAME.search(cells[-1])
+
+
+def _named_header(rows: list[list[str]], column: str | None) -> int | None:
+    """The fullest row above the data that holds a known heading: titles may stand above it."""
+    found: list[int] = []
+    for position, cells in enumerate(rows):
+        if any(rank_of(unwrap(cell)) and not is_heading(cell, column) for cell in cells):
+            if found or len([cell for cell in cells if cell]) > 1:
+                break
+        elif any(is_heading(cell, column) for cell in cells):
+            found.append(position)
+    return max(found, key=lambda position: sum(map(bool, rows[position])), default=None)
+
+
+def _find_header(rows: list[list[str]], column: str | None) -> int | None:
+    named = _named_header(rows, column)
+    if named is not None:
+        return named
+    values = (any(rank_of(cell) or is_host(cell) for cell in map(unwrap, cells)) for cells in rows)
+    above_data = next((position for position, found in enumerate(values) if found), 0)
+    return max(range(above_data), key=lambda position: sum(map(bool, rows[position])), default=None)
+
+
+def _rows(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:
+    """Rows that are not blank. A stray quote spoils its own line at most."""
+    source = iter(lines)
+    ahead: deque[Line] = deque()
+
+    def continued(first: str) -> Iterator[str]:
+        yield first
+        for position in range(_MAX_LINES_IN_ROW - 1):
+            if position == len(ahead):
+                if (following := next(source, None)) is None:
+                    return
+                ahead.append(following)
+            yield ahead[position][1]
+
+    while line := ahead.popleft() if ahead else next(source, None):
+        number, text = line
+        cells = text.rstrip("\n").split(delimiter)
+        if _COMMENT.match(text):
+            continue
+        if '"' in text:
+            reader = csv.reader(continued(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+            try:
+                quoted = next(reader)
+            except csv.Error:
+                pass
+            else:
+                extra = reader.line_num - 1
+                if not (extra and _are_two_rows(text, ahead[extra - 1][1], delimiter)):
+                    cells = quoted
+                    for _ in range(extra):
+                        ahead.popleft()
+        if trim("".join(cells)):
+            yield number, cells
+
+
+def _are_two_rows(first: str, last: str, delimiter: str) -> bool:
+    """Unquoted TSV can open a quote in one row's caption and close it in another's."""
+    return "://" in first and "://" in last and first.count(delimiter) == last.count(delimiter) > 0

@@ -1,0 +1,191 @@
+"""From what the user names to a stream of items."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from scheduler.inputs.lists import BadLine, ListError, read_list
+from scheduler.inputs.lists.entries import IMAGE_NAME, is_host, is_url
+from store.codes import Kind
+from store.errors import BadValue, UserError
+from store.names.file_names import name_of_path, path_of_name
+from store.names.s3_urls import SCHEME, ObjectName, parse_s3
+from store.names.urls import BadUrl, Url, is_address, parse_url, redact
+from store.queue.items import FILES, Context, NewItem
+from store.queue.job_options import JobOptions
+
+STDIN = "-"
+_QUOTATION = re.compile(r""": ['"].*['"]\Z""")
+# These end the names of files, and no top-level domain.
+_LIST_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|jsonl?|ndjson|gz|log|list|lst|xlsx?|xml)\Z", re.I)
+
+
+class Problem(NamedTuple):
+    """A line or a folder that could not be read. The rest goes on."""
+
+    where: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Access:
+    """What the one who submits a job may name. Each gives the reason if the answer is no."""
+
+    path: Callable[[], str | None] = lambda: None
+    bucket: Callable[[ObjectName], str | None] = lambda _: None
+
+
+class InputReader:
+    def __init__(self, options: JobOptions, access: Access, is_image: Callable[[bytes], bool]) -> None:
+        """`is_image` tells an image file from a list by its first bytes."""
+        self._options = options
+        self._access = access
+        self._is_image = is_image
+
+    def check(self, texts: Sequence[str]) -> list[str]:
+        """Refuse the job now if an input cannot work. Return the inputs in the form that the job keeps."""
+        return [self._checked(text) for text in texts]
+
+    def read(self, texts: Iterable[str]) -> Iterator[NewItem | Problem]:
+        for text in texts:
+            if text == STDIN:
+                yield from self.read_list(sys.stdin.buffer, "stdin", Path.cwd())
+            elif (path := _existing_path(text)) is None:
+                yield self.remote_item(text)
+            elif path.is_dir():
+                yield from _walk(path)
+            elif self._is_image_file(path):
+                yield _file_item(path)
+            else:
+                with path.open("rb") as stream:
+                    yield from self.read_list(stream, str(path), path.parent)
+
+    def read_list(self, stream: BinaryIO, name: str, folder: Path | None) -> Iterator[NewItem | Problem]:
+        """A relative path in the list is looked for here, then in `folder`. With None, no path is read."""
+        try:
+            for entry in read_list(stream, name, self._options.column):
+                if isinstance(entry, BadLine):
+                    yield Problem(f"{name}, line {entry.line}", entry.problem)
+                    continue
+                try:
+                    yield (
+                        self.remote_item(entry.text)
+                        if is_url(entry.text)
+                        else self._unmarked(entry.text, folder)
+                    )
+                except UserError as error:
+                    # A bad URL's message ends in a quotation, and a line may hold a token or a person's name.
+                    yield Problem(f"{name}, line {entry.line}", _QUOTATION.sub("", str(error)))
+        except ListError as error:
+            raise UserError(f"Cannot read {error}.") from error
+
+    def remote_item(self, text: str) -> NewItem:
+        """For a URL, a domain or a bucket."""
+        if text[:5].lower() == SCHEME:
+            prefix = parse_s3(text)
+            if refusal := self._access.bucket(prefix):
+                raise BadValue(refusal)
+            context = Context(source=prefix.origin, whole=not prefix.key, via="bucket").to_json()
+            return NewItem(Kind.LISTING, prefix.url, prefix.origin, prefix.origin, context, scope="listing ")
+        kind = Kind.LISTED if is_url(text) else Kind.SITE
+        url = self._parse(text)
+        context = Context(userinfo=url.userinfo).to_json() if url.userinfo else None
+        return NewItem(kind, url.href, url.origin, url.host, context)
+
+    def with_typed_addresses(self, texts: Sequence[str]) -> JobOptions:
+        """The options, with each address that the operator typed open at its port."""
+        endpoints = list(self._options.network.typed_endpoints)
+        for text in texts:
+            if text == STDIN or text[:5].lower() == SCHEME or _existing_path(text):
+                continue
+            url = self._parse(text)
+            addresses = ["127.0.0.1", "::1"] if url.host == "localhost" else filter(is_address, [url.host])
+            ports = [443, 80] if url.port == 443 and not is_url(text) else [url.port]
+            endpoints += [f"{address} {port}" for address in addresses for port in ports]
+        network = replace(self._options.network, typed_endpoints=tuple(dict.fromkeys(endpoints)))
+        return replace(self._options, network=network)
+
+    def _parse(self, text: str) -> Url:
+        if not is_url(text):
+            bare = f"[{text}]" if ":" in text and is_address(text) else text
+            text = f"http://{bare}" if re.match(r"[^/]*:80(?:/|\Z)", bare) else f"https://{bare}"
+        try:
+            return parse_url(text, max_bytes=self._options.limits.max_url_bytes)
+        except BadUrl as error:
+            raise BadValue(str(error)) from None
+
+    def _checked(self, text: str) -> str:
+        if text == STDIN:
+            return text
+        if (path := _existing_path(text)) is None:
+            if (not is_url(text) and not is_domain(text)) or text.startswith("file:"):
+                raise UserError(
+                    f"There is no file or folder {redact(text)!r}, and it is not a URL or a domain."
+                )
+            self.remote_item(text)
+            return redact(text)
+        if not os.access(path, os.R_OK):
+            raise UserError(f"Cannot read {path}: permission denied.")
+        if (path.is_dir() or self._is_image_file(path)) and (refusal := self._access.path()):
+            raise BadValue(f"{path}: {refusal}")
+        return name_of_path(str(path))
+
+    def _is_image_file(self, path: Path) -> bool:
+        if not path.is_file():  # a pipe can be read only once
+            return False
+        with path.open("rb") as file:
+            return self._is_image(file.read(4096)) or IMAGE_NAME.search(path.name) is not None
+
+    def _unmarked(self, text: str, folder: Path | None) -> NewItem:
+        if is_domain(text):
+            return self.remote_item(text)
+        if refusal := "a local path is not allowed here" if folder is None else self._access.path():
+            raise BadValue(refusal)
+        for path in (Path(text), Path(folder or "", text)):
+            if os.path.isfile(path):  # noqa: PTH113 (it does not raise on a name that is too long)
+                return _file_item(path.absolute())
+            if os.path.isdir(path):  # noqa: PTH112 (a stray "/" in a list must not scan the whole disk)
+                raise BadValue("a folder is scanned only when it is named on the command line")
+        raise BadValue("not a URL, a domain or a file that exists")
+
+
+def is_domain(text: str) -> bool:
+    host = text.partition("/")[0]
+    return is_host(text) and not _LIST_NAME.match(host) and not IMAGE_NAME.search(host)
+
+
+def _existing_path(text: str) -> Path | None:
+    if not text or (is_url(text) and not text.startswith("file:")):
+        return None
+    path = path_of_name(text)
+    if not os.path.exists(path):  # noqa: PTH110 (it does not raise on a name that is too long)
+        return None
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+
+def _file_item(path: Path) -> NewItem:
+    context = Context(source=name_of_path(str(path.parent)), via="file").to_json()
+    return NewItem(Kind.FILE, name_of_path(str(path)), FILES, FILES, context)
+
+
+def _walk(folder: Path) -> Iterator[NewItem | Problem]:
+    """Links to folders are not followed, so the walk cannot loop or leave."""
+    context = Context(source=name_of_path(str(folder)), whole=True, via="file").to_json()
+    pending = [str(folder)]
+    while pending:
+        current = pending.pop()
+        try:
+            with os.scandir(current) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+                    elif entry.is_dir():
+                        yield Problem(entry.path, "a link to a folder is not followed; name that folder too")
+                    else:
+                        yield NewItem(Kind.FILE, name_of_path(entry.path), FILES, FILES, context)
+        except OSError as error:
+            yield Problem(current, error.strerror or "cannot be read")

@@ -1,6 +1,0 @@
-"""List files as people bring them: text, tables, JSON Lines, hosts files and logs. See docs/inputs.md."""
-
-from scheduler.lists.entries import BadLine, Entry, ListError
-from scheduler.lists.reader import read_list
-
-__all__ = ["BadLine", "Entry", "ListError", "read_list"]

@@ -1,0 +1,1 @@
+"""What keeps a store current and small: rechecks and pruning."""

@@ -1,0 +1,58 @@
+"""The cluster's own rechecks: at most one job in each period, however many schedulers run."""
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from reports.blocklist.listing import ON_THE_WEB
+from reports.verdicts.policy import DAY_SECONDS, verdict_rules
+from scheduler.inputs.submission import NewJob, create_job, fill_job
+from scheduler.upkeep.rechecks import is_stale, recheck_items
+from store.codes import JobState, Verdict
+from store.database import Store, now
+from store.queue.job_options import JobOptions
+from store.schema.evidence import sources
+from store.schema.queue import jobs
+
+PRIORITY = -100
+"""Below any job that a person submits without a priority."""
+WITNESSES = 4
+_KEY = "periodic recheck "
+
+
+def queue_rechecks(store: Store, options: JobOptions, period_seconds: float) -> int | None:
+    """Return the id of the job, if one was queued."""
+    with store.read() as connection:
+        key = f"{_KEY}{int(now(connection) // period_seconds)}"
+        ours = select(jobs).where(jobs.c.idempotency_key.startswith(_KEY))
+        last = connection.execute(ours.order_by(jobs.c.id.desc()).limit(1)).first()
+        due = _is_due(connection)
+        served = last and (last.idempotency_key == key or last.state in (JobState.RUNNING, JobState.PAUSED))
+        if last and last.state == JobState.RUNNING and not last.sealed:
+            key = last.idempotency_key  # its scheduler may have died; an item added twice counts once
+        elif served or not _any(connection, due):
+            return None
+        which = due | sources.c.name.in_(_witnesses(connection, due))
+    job_id, _ = create_job(store, NewJob(["--stale"], options, priority=PRIORITY, idempotency_key=key))
+    fill_job(store, job_id, recheck_items(store, which), lambda problem: None)
+    return job_id
+
+
+def _is_due(connection: Connection) -> ColumnElement[bool]:
+    """A failed recheck waits as long as a good one. Tried daily, dead sites would be most of every job."""
+    old = now(connection) - verdict_rules(connection).recheck_days * DAY_SECONDS
+    tried = sources.c.crawl_tried_at
+    return ON_THE_WEB & is_stale(connection) & (tried.is_(None) | (tried < old))
+
+
+def _witnesses(connection: Connection, due: ColumnElement[bool]) -> list[str]:
+    """Listed sites that were alive last time. A block page shows only when several sites give it."""
+    listed = ON_THE_WEB & (sources.c.verdict == Verdict.ADULT.value)
+    if not _any(connection, listed & due):
+        return []
+    alive = select(sources.c.name).where(
+        listed, sources.c.crawled_at.is_not(None), sources.c.problem.is_(None)
+    )
+    return list(connection.scalars(alive.order_by(sources.c.crawled_at, sources.c.name).limit(WITNESSES)))
+
+
+def _any(connection: Connection, which: ColumnElement[bool]) -> bool:
+    return connection.scalar(select(sources.c.name).where(which).limit(1)) is not None

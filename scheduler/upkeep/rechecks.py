@@ -1,0 +1,75 @@
+"""Choosing sources to crawl again: the mixed ones, to settle them, and the stale ones."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from reports.blocklist.listing import ON_THE_WEB
+from reports.verdicts.judging import catch_up
+from reports.verdicts.policy import DAY_SECONDS, verdict_rules
+from store.codes import Basis, Kind, Verdict
+from store.database import Store, now
+from store.names.urls import BadUrl, Url, parse_url
+from store.queue.items import NewItem
+from store.schema.evidence import pictures, sightings, sources
+
+CHUNK_SOURCES = 500
+FLAGGED_URLS_PER_SOURCE = 200
+
+
+def is_mixed() -> ColumnElement[bool]:
+    return sources.c.verdict == Verdict.MIXED.value
+
+
+def is_stale(connection: Connection) -> ColumnElement[bool]:
+    """Its verdict rests on old evidence, or has expired. A source that never had any is left alone."""
+    old = now(connection) - verdict_rules(connection).recheck_days * DAY_SECONDS
+    # Other sites' hot-links keep the newest evidence fresh, while the site's own sample ages.
+    aged = (sources.c.evidence_at < old) | (sources.c.crawled_at < old)
+    decided = (sources.c.verdict != Verdict.UNKNOWN.value) & aged
+    return decided | (sources.c.reason.startswith("stale") & (sources.c.last_seen < old))
+
+
+def recheck_items(store: Store, which: ColumnElement[bool]) -> Iterator[NewItem]:
+    """A crawl of each site, and its flagged URLs that no crawl would come across."""
+    catch_up(store, everything=True)
+    query = select(sources).where(which, ON_THE_WEB).order_by(sources.c.name).limit(CHUNK_SOURCES)
+    after = ""
+    while True:
+        with store.read() as connection:
+            rows = connection.execute(query.where(sources.c.name > after)).all()
+            found = [item for source in rows for item in _items_for(connection, source)]
+        if not rows:
+            return
+        yield from found
+        after = rows[-1].name
+
+
+def _items_for(connection: Connection, source: Row[Any]) -> Iterator[NewItem]:
+    seen = sightings.c
+    of_source = select(seen.url, seen.final_url, seen.page, seen.basis).where(seen.source == source.name)
+    with suppress(BadUrl):
+        url = _start_of(source, connection.execute(of_source.limit(1)).first())
+        yield NewItem(Kind.SITE, url.href, url.origin, url.host)
+    flagged = of_source.join(
+        pictures, (pictures.c.sha256 == seen.sha256) & (pictures.c.chain_id == seen.chain_id)
+    )
+    flagged = flagged.where(pictures.c.flagged, seen.basis == Basis.LISTED.value, seen.page.is_(None))
+    for row in connection.execute(flagged.limit(FLAGGED_URLS_PER_SOURCE)):
+        with suppress(BadUrl):
+            url = parse_url(row.url)
+            yield NewItem(Kind.IMAGE, url.href, url.origin, url.host)
+
+
+def _start_of(source: Row[Any], sighting: Row[Any, Any, Any, Any] | None) -> Url:
+    """Where the last crawl began, or else the front page, by the scheme and port that were seen to work."""
+    if source.start_url:
+        return parse_url(source.start_url)
+    host, _, tenant = source.name.partition("/")
+    origin = f"https://[{host}]" if ":" in host else f"https://{host}"
+    if sighting is not None:
+        shown = sighting.page and sighting.basis != Basis.SERVED
+        origin = parse_url(sighting.page if shown else sighting.final_url or sighting.url).origin
+    return parse_url(f"{origin}/{tenant}/" if tenant else origin)

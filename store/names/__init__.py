@@ -1,0 +1,1 @@
+"""What things are called: canonical URLs, local paths, bucket keys, sources and shared hosts."""

@@ -1,0 +1,86 @@
+"""Which source a URL belongs to: its host or, on a shared host, the tenant."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from store.names.shared_hosts import SharedHost, SharedHosts, to_ascii
+from store.names.urls import Url, is_address
+
+_CACHED_HOSTS = 65536
+
+
+class SourceKind(StrEnum):
+    host = "host"  # a name or address that may be exported as a domain
+    tenant = "tenant"  # "host/path" on a shared host: exported only as a URL prefix
+    shared = "shared"  # a shared host itself: never listed
+    bucket = "bucket"
+    folder = "folder"
+
+
+class Source(NamedTuple):
+    name: str
+    kind: SourceKind
+
+
+class SourceNamer:
+    """`extra_shared` holds lines in the syntax of shared_hosts.txt; a bad one raises BadSharedHost."""
+
+    def __init__(self, extra_shared: Iterable[str] = ()) -> None:
+        self._listed = SharedHosts(extra_shared)
+        self._describe = lru_cache(maxsize=_CACHED_HOSTS)(self._describe_host)
+
+    def source_of(self, url: Url) -> Source:
+        source, entry = self._describe(url.host)
+        if entry and (path := entry.tenant_path(url.path)):
+            return Source(source.name + path, SourceKind.tenant)
+        return source
+
+    def is_shared(self, host: str) -> bool:
+        """Whether blocking this name as a domain would hit many unrelated parties."""
+        return self._describe(host.lower().removesuffix("."))[0].kind is SourceKind.shared
+
+    def _describe_host(self, host: str) -> tuple[Source, SharedHost | None]:
+        """The host's own source, and the entry whose path rules apply to it."""
+        while host.startswith("www."):
+            host = host.removeprefix("www.")
+        entry, covers_entry = self._listed.look_up(host)
+        labels = host.count(".") + 1
+        entry_labels = entry.name.count(".") + 1 if entry else 0
+        if entry_labels == labels:
+            return Source(host, SourceKind.shared), entry
+        if host == "localhost" or is_address(host):
+            return Source(host, SourceKind.host), None
+        suffixes = _public_suffixes()
+        suffix_labels = suffixes.labels_of_suffix(host)
+        # The nearer of the two lists decides, and ours wins a tie.
+        inside_platform = entry is not None and not entry.subdomain_tenants and entry_labels >= suffix_labels
+        shared = covers_entry or inside_platform or suffix_labels == labels or host in suffixes.parents
+        return Source(host, SourceKind.shared if shared else SourceKind.host), None
+
+
+class _PublicSuffixes:
+    """The Public Suffix List with its private section, and every name above one of its rules."""
+
+    def __init__(self) -> None:
+        from publicsuffixlist import PSLFILE, PublicSuffixList
+
+        lines = Path(PSLFILE).read_text("utf-8").splitlines()
+        # Encoded here: the library's own encoding of every rule takes most of its loading time.
+        rules = [to_ascii(line.strip()) for line in lines if line and not line.startswith("//")]
+        self._list = PublicSuffixList(rules, accept_encoded_idn=False)
+        self.parents: set[str] = set()
+        for rule in rules:
+            while rule := rule.partition(".")[2]:
+                self.parents.add(rule)
+
+    def labels_of_suffix(self, host: str) -> int:
+        suffix: str = self._list.publicsuffix(host) or host
+        return suffix.count(".") + 1
+
+
+@cache
+def _public_suffixes() -> _PublicSuffixes:
+    return _PublicSuffixes()

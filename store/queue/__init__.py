@@ -1,0 +1,1 @@
+"""The work queue: jobs, items, hosts, batches and processes. Only this package writes their tables."""

@@ -1,0 +1,13 @@
+"""The tables. A change here needs a migration in store/migrations/versions.
+
+Times are seconds since the epoch, by the database's clock. A `key` is a 64-bit hash (store.keys), because
+a URL may be longer than an index entry can be.
+"""
+
+from store.schema import access, blocklist, crawls, evidence, queue, summaries
+from store.schema.columns import metadata
+
+__all__ = ["REVISION", "access", "blocklist", "crawls", "evidence", "metadata", "queue", "summaries"]
+
+REVISION = "0001"
+"""The newest migration."""

@@ -1,0 +1,73 @@
+"""Keeping one batch's requests to one origin within the allowance that the scheduler gave it."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from store.queue.lanes import MAX_CRAWL_DELAY_SECONDS
+from store.queue.leases import START_WINDOW_SECONDS, Allowance
+from worker.results import Postponed
+
+
+class Gate:
+    def __init__(self, allowance: Allowance | None) -> None:
+        self.interval = allowance.interval if allowance else 0.0
+        self.throttled = allowance is not None and allowance.share > 0
+        self.crawl_delay = 0.0
+        self.running = 0
+        self._connections = asyncio.Semaphore(allowance.connections if allowance else 1)
+        self._order = asyncio.Lock()
+        self._closes_at = time.monotonic() + START_WINDOW_SECONDS if allowance else 0.0
+        self._last_start = float("-inf")
+        self._paused_until = 0.0
+
+    @property
+    def closed(self) -> bool:
+        return time.monotonic() >= self._closes_at
+
+    @property
+    def paused(self) -> bool:
+        """The host has asked to be left alone for a while."""
+        return self._paused_until > time.monotonic()
+
+    @property
+    def pause(self) -> float:
+        """The seconds that must still pass before anybody's next request to the host."""
+        return max(self._last_start + self.interval, self._paused_until) - time.monotonic()
+
+    def obey(self, crawl_delay: float | None) -> None:
+        self.crawl_delay = min(crawl_delay or 0.0, MAX_CRAWL_DELAY_SECONDS)
+        self.interval = max(self.interval, self.crawl_delay)
+
+    def close(self, pause_seconds: float = 0) -> None:
+        self._closes_at = 0.0
+        self._paused_until = max(self._paused_until, time.monotonic() + pause_seconds)
+
+    @asynccontextmanager
+    async def turn(self, *, follow_up: bool = False) -> AsyncIterator[None]:
+        """Wait until a request may start, or raise Postponed.
+
+        A `follow_up` is a step that cannot be queued, so it keeps the pace but may start after closing.
+        """
+        try:
+            async with asyncio.timeout(None if follow_up else self._closes_at - time.monotonic()):
+                await self._connections.acquire()
+        except TimeoutError:
+            raise Postponed from None
+        try:
+            async with self._order:
+                while (wait := self._last_start + self.interval - time.monotonic()) > 0:
+                    if not follow_up and time.monotonic() + wait >= self._closes_at:
+                        raise Postponed
+                    await asyncio.sleep(wait)
+                if self.closed and not follow_up:
+                    raise Postponed
+                self._last_start = time.monotonic()
+            self.running += 1
+            try:
+                yield
+            finally:
+                self.running -= 1
+        finally:
+            self._connections.release()

@@ -1,0 +1,77 @@
+"""Turning what went wrong with a request into a reason, and deciding whether to try again."""
+
+import ssl
+import time
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+
+import aiohttp
+import httpx
+
+from store.codes import Reason
+from worker.fetch.web.guard import AddressRefused
+from worker.fetch.web.resolver import LookupFailed
+from worker.outcomes import Failure
+
+NETWORK_ERRORS = (
+    httpx.HTTPError,
+    httpx.InvalidURL,
+    aiohttp.ClientError,
+    aiohttp.http.HttpProcessingError,
+    OSError,
+    UnicodeError,
+)
+SLOW_DOWN = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
+MAX_RETRY_AFTER_SECONDS = 86400
+
+
+def failure_of_error(error: BaseException, timeout: float) -> Failure:
+    causes = list(_causes(error))
+    for cause in causes:
+        if isinstance(cause, AddressRefused):
+            return Failure(Reason.ADDRESS_REFUSED, str(cause.strerror))
+        if isinstance(cause, LookupFailed):
+            return Failure(Reason.DNS, str(cause.strerror), retry=cause.temporary)
+        if isinstance(cause, ssl.SSLError) and not isinstance(cause, aiohttp.ClientError):
+            message = getattr(cause, "verify_message", None) or cause.reason or str(cause)
+            return Failure(Reason.TLS, message, retry=isinstance(cause, ssl.SSLEOFError))
+    if isinstance(error, TimeoutError | httpx.TimeoutException):
+        return Failure(
+            Reason.TIMEOUT, f"not finished within the limit of {timeout:g} s (--timeout)", retry=True
+        )
+    for cause in causes:
+        if isinstance(cause, aiohttp.ClientHttpProxyError):
+            return Failure(Reason.CONNECT, f"the proxy answered {cause.status}", retry=cause.status >= 500)
+        if isinstance(cause, aiohttp.ClientConnectorError):
+            return Failure(Reason.CONNECT, f"{cause.host}:{cause.port}: {cause.os_error}", retry=True)
+        if isinstance(cause, aiohttp.ClientConnectionError | aiohttp.ClientPayloadError | ConnectionError):
+            return Failure(Reason.BAD_REPLY, "the connection broke before the reply was complete", retry=True)
+    return Failure(Reason.BAD_REPLY, f"not valid HTTP: {getattr(error, 'message', None) or error}")
+
+
+def failure_of_status(status: int) -> Failure:
+    detail = f"HTTP {status}"
+    if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+        return Failure(Reason.NOT_FOUND, detail)
+    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        return Failure(Reason.FORBIDDEN, detail)
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
+        return Failure(Reason.RATE_LIMITED, detail, retry=True)
+    return Failure(Reason.HTTP_ERROR, detail, retry=status >= 500 or status == HTTPStatus.REQUEST_TIMEOUT)
+
+
+def retry_after(header: str | None) -> float | None:
+    """The seconds that a Retry-After header asks for."""
+    try:
+        text = (header or "").strip()
+        seconds = int(text) if text.isdecimal() else parsedate_to_datetime(text).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return None
+    return float(min(max(seconds, 0), MAX_RETRY_AFTER_SECONDS))
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__

@@ -1,0 +1,150 @@
+"""Fetching one item: robots.txt, headers, redirects and revalidation."""
+
+import asyncio
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from http import HTTPStatus
+from typing import NamedTuple
+from urllib.parse import unquote_to_bytes
+
+import httpx
+
+from store.codes import Kind, Reason
+from store.names.urls import Url, parse_url
+from worker.discovery.page import Sign, read_page
+from worker.fetch.memory import Hold
+from worker.fetch.pacer import Gate
+from worker.fetch.web.body import Body, Content, peek, read_body
+from worker.fetch.web.client import Client, Trip
+from worker.fetch.web.cookies import dump_cookies
+from worker.fetch.web.failures import failure_of_status
+from worker.fetch.web.network import Network
+from worker.fetch.web.robots_cache import RobotsCache
+from worker.outcomes import Failure
+from worker.results import Postponed
+from worker.work import Item, Work
+
+MAX_VALIDATOR_CHARACTERS = 200
+_ACCEPT_IMAGE = "image/jpeg,image/png,image/webp,image/*;q=0.8,*/*;q=0.5"
+_ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+_CHALLENGE_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
+_NO_HTTPS = (Reason.CONNECT, Reason.TLS, Reason.TIMEOUT, Reason.BAD_REPLY)
+
+
+class Fetched(NamedTuple):
+    url: Url
+    body: Body | None
+    """None when it has not changed since the last visit."""
+    headers: httpx.Headers
+    charset: str | None
+    sitemaps: Sequence[str]
+    redirects: int
+
+    def validator(self, name: str) -> str | None:
+        value: str = self.headers.get(name, "")
+        usable = value.isascii() and value.isprintable() and 0 < len(value) <= MAX_VALIDATOR_CHARACTERS
+        return value if usable else None
+
+
+class Fetcher:
+    def __init__(self, work: Work, network: Network, gates: Mapping[str, Gate]) -> None:
+        self.client = Client(network, work.options)
+        self._work = work
+        self._gates = gates
+        self._robots = RobotsCache(self.client, work.options)
+
+    async def fetch(self, item: Item, trip: Trip, hold: Hold) -> Fetched:
+        context = item.context
+        url = parse_url(context.target or item.url, max_bytes=self._work.options.limits.max_url_bytes)
+        try:
+            return await self._follow(item, url, trip, hold)
+        except Failure as failure:
+            if item.kind is not Kind.SITE or failure.reason not in _NO_HTTPS:
+                raise
+            if context.target is None and url.scheme == "https" and not trip.answered:
+                plain = parse_url("http" + url.href.removeprefix("https"))
+                cause = failure.detail if failure.reason == Reason.TLS else None
+                raise Postponed(plain, replace(context, target=plain.href, https_failure=cause)) from None
+            if context.https_failure and failure.reason == Reason.CONNECT:
+                raise Failure(Reason.TLS, context.https_failure) from None
+            raise
+
+    def check_redirect(self, item: Item, target: Url, redirects: int) -> None:
+        limit = self._work.options.limits.max_redirects
+        if redirects > limit:
+            raise Failure(
+                Reason.TOO_MANY_REDIRECTS, f"more than the limit of {limit} redirects (max_redirects)"
+            )
+        if item.kind is Kind.PAGE and self._work.rules.namer.source_of(target).name != item.context.source:
+            raise Failure(Reason.OFF_SITE, f"it redirects to {target.host}")
+
+    async def close(self) -> None:
+        self._robots.close()
+        await self.client.close()
+
+    async def _follow(self, item: Item, url: Url, trip: Trip, hold: Hold) -> Fetched:
+        redirects = item.context.redirects
+        while True:
+            try:
+                answer = await self._ask(item, url, trip, hold, redirects)
+            except Postponed:
+                if redirects == item.context.redirects:
+                    raise
+                cookies = dump_cookies(trip.cookies) if trip.cookies else None
+                moved = replace(item.context, target=url.href, redirects=redirects, cookies=cookies)
+                raise Postponed(url, moved) from None
+            if isinstance(answer, Fetched):
+                return answer
+            url, redirects = answer, redirects + 1
+            self.check_redirect(item, url, redirects)
+
+    async def _ask(self, item: Item, url: Url, trip: Trip, hold: Hold, redirects: int) -> Fetched | Url:
+        """One request. A Url is where it redirects to."""
+        lane = self._work.lanes.get(url.origin)
+        if lane is None or lane.allowance is None:
+            raise Postponed
+        gate, sitemaps = self._gates[url.origin], []
+        if not self._work.options.ignore_robots:
+            sitemaps = (await self._robots.permit(url, lane.robots, gate)).sitemaps
+        wanted = _wanted(item)
+        headers = _headers(item, url, wanted)
+        async with self.client.get(url, headers, gate, trip) as response:
+            status = response.status_code
+            conditional = "If-None-Match" in headers or "If-Modified-Since" in headers
+            if status == HTTPStatus.NOT_MODIFIED and conditional:
+                await peek(response)
+                return Fetched(url, None, response.headers, None, sitemaps, redirects)
+            if response.is_success:
+                body = await read_body(response, wanted, self._work.options.limits, hold, trip.deadline)
+                charset = None if body.content == "image" else response.charset_encoding
+                return Fetched(url, body, response.headers, charset, sitemaps, redirects)
+            start = await peek(response)
+        if target := self.client.redirect_target(response, url):
+            return target
+        if status in _CHALLENGE_STATUSES and "page" in wanted:
+            page = await asyncio.to_thread(read_page, start, url.href, None, response.headers)
+            if Sign.challenge in page.signs:
+                raise Failure(Reason.CHALLENGE, f"a bot challenge (HTTP {status})")
+        raise failure_of_status(status)
+
+
+def _wanted(item: Item) -> tuple[Content, ...]:
+    if item.kind in (Kind.PAGE, Kind.SITEMAP):
+        return ("page", "sitemap")
+    return ("image",) if item.kind is Kind.IMAGE or item.has_image_name else ("image", "page", "sitemap")
+
+
+def _headers(item: Item, url: Url, wanted: tuple[Content, ...]) -> dict[str, str]:
+    context, known = item.context, item.known
+    headers = {"Accept": _ACCEPT_PAGE if "page" in wanted else _ACCEPT_IMAGE}
+    if context.pages:
+        headers["Referer"] = context.pages[0]
+    if context.userinfo and item.url.startswith(url.origin + "/"):
+        headers["Authorization"] = "Basic " + b64encode(unquote_to_bytes(context.userinfo)).decode()
+    if known and known.final_url == url.href and "image" in wanted:
+        if known.etag:
+            headers["If-None-Match"] = known.etag
+        elif known.last_modified:
+            headers["If-Modified-Since"] = known.last_modified
+    return headers
