@@ -15,7 +15,7 @@ from store.database import Store
 from store.names.urls import parse_url
 from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id
 from worker.recording.record import record
-from worker.results import OriginNews, Pictured, Report, Result
+from worker.results import ImageResult, OriginNews, Report, Result
 from worker.task import consume
 from worker.work import Work, take_up
 
@@ -28,7 +28,7 @@ def made_up_report(work: Work) -> Report:
         scored = Scored(
             scores=scores, phash=random.getrandbits(63), width=640, height=480, skin=0.1, graphic=False
         )
-        results[item.id] = Pictured(sha256, scored, parse_url(item.url), etag=f'"{sha256.hex()[:32]}"')
+        results[item.id] = ImageResult(sha256, scored, parse_url(item.url), etag=f'"{sha256.hex()[:32]}"')
     news = {
         origin: OriginNews(answered=True, opened=True, robots=None if lane.answered else "")
         for origin, lane in work.lanes.items()

@@ -22,8 +22,8 @@ from store.queue.job_options import NetworkPolicy
 from store.schema.blocklist import overrides
 from store.schema.evidence import sources
 from worker.fetch.web.failures import NETWORK_ERRORS
-from worker.fetch.web.network import Network
-from worker.fetch.web.resolver import Resolver
+from worker.fetch.web.network import Connections
+from worker.fetch.web.resolver import DnsCache
 from worker.fetch.web.uplink import Uplink
 
 LISTED_SITES = 12
@@ -88,7 +88,7 @@ def _bracketed(host: str) -> str:
 
 
 async def _reach_all(urls: Sequence[Url], policy: NetworkPolicy, uplink: Uplink) -> list[Addresses]:
-    network, resolver = Network(policy, uplink), Resolver(policy)
+    network, resolver = Connections(policy, uplink), DnsCache(policy)
 
     async def reach(url: Url) -> Addresses:
         try:
@@ -107,7 +107,7 @@ async def _reach_all(urls: Sequence[Url], policy: NetworkPolicy, uplink: Uplink)
         await resolver.close()
 
 
-async def _is_denied(network: Network, url: Url) -> bool:
+async def _is_denied(network: Connections, url: Url) -> bool:
     """A proxy refuses, or redirects to its block page."""
     request = httpx.Request("GET", f"{url.origin}/robots.txt", headers={"User-Agent": network.user_agent})
     response = await network.shared.send(request)

@@ -5,8 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 
 from worker.fetch.memory import Hold
-from worker.fetch.pacer import Gate
-from worker.fetch.web.client import Trip
+from worker.fetch.pacer import Pacer
+from worker.fetch.web.client import Attempt
 from worker.results import Report, Result
 from worker.visit import Tools, Visitor
 from worker.work import Item, Work
@@ -49,31 +49,31 @@ class _Batch:
     def __init__(self, work: Work, tools: Tools) -> None:
         self._work = work
         self._memory = tools.memory
-        self._gates = {origin: Gate(lane.allowance) for origin, lane in work.lanes.items()}
-        self.visitor = Visitor(work, tools, self._gates)
-        self.unfinished: dict[int, tuple[Trip, Hold] | None] = dict.fromkeys(work.items)
+        self._pacers = {origin: Pacer(lane.allowance) for origin, lane in work.lanes.items()}
+        self.visitor = Visitor(work, tools, self._pacers)
+        self.unfinished: dict[int, tuple[Attempt, Hold] | None] = dict.fromkeys(work.items)
         self._results: dict[int, Result] = {}
         self._released: dict[str, int] = {}
-        self._pauses_told: set[Gate] = set()
+        self._pauses_told: set[Pacer] = set()
         self._strangers = {origin for origin, lane in work.lanes.items() if not lane.answered}
         self._reported_at = time.monotonic()
         self._reported_load = len(work.items)
 
     async def do(self, item: Item) -> None:
-        trip = self.visitor.trip_for(item)
+        attempt = self.visitor.attempt_for(item)
         with self._memory.hold() as hold:
-            self.unfinished[item.id] = trip, hold
-            self._results[item.id] = await self.visitor.visit(item, trip, hold)
+            self.unfinished[item.id] = attempt, hold
+            self._results[item.id] = await self.visitor.visit(item, attempt, hold)
         del self.unfinished[item.id]
 
     def should_report(self) -> bool:
         if time.monotonic() - self._reported_at >= REPORT_SECONDS:
             return bool(self._results) or self._load() != self._reported_load
-        if any(gate.paused for gate in self._gates.values() if gate not in self._pauses_told):
+        if any(pacer.paused for pacer in self._pacers.values() if pacer not in self._pauses_told):
             return True
         news = self.visitor.fetcher.client.news
         # The scheduler gives a host no more work until it has heard how the host wants to be treated.
-        if len(self._gates) <= FEW_HOSTS and any(
+        if len(self._pacers) <= FEW_HOSTS and any(
             news[origin].robots is not None for origin in self._strangers & news.keys()
         ):
             return True
@@ -92,17 +92,17 @@ class _Batch:
             if not state or not state[0].asked
         }
         pauses, released = {}, {}
-        for origin, gate in self._gates.items():
+        for origin, pacer in self._pacers.items():
             host = self._work.lanes[origin].host
-            if origin not in yet_to_ask and gate.throttled:
-                gate.close()
-            if gate.paused:
-                self._pauses_told.add(gate)
-            if gate.closed or final:
-                if (pause := gate.pause) > 0:
+            if origin not in yet_to_ask and pacer.throttled:
+                pacer.close()
+            if pacer.paused:
+                self._pauses_told.add(pacer)
+            if pacer.closed or final:
+                if (pause := pacer.pause) > 0:
                     pauses[host] = pause
-                if gate.throttled and self._released.get(host) != gate.running:
-                    self._released[host] = released[host] = gate.running
+                if pacer.throttled and self._released.get(host) != pacer.running:
+                    self._released[host] = released[host] = pacer.running
         self._reported_at, self._reported_load = time.monotonic(), self._load()
         return Report(results, news, pauses, released, None if final else self._reported_load)
 

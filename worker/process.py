@@ -21,7 +21,7 @@ from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, retire
 from store.schema.queue import batches
 from worker.batch import run_batch
 from worker.fetch.memory import MemoryBudget
-from worker.fetch.web.network import Network
+from worker.fetch.web.network import Connections
 from worker.recording.record import record
 from worker.results import Postponed, Report
 from worker.scoring import Scorer
@@ -60,7 +60,7 @@ class WorkerProcess:
         self._setup = setup
         self._on_progress = on_progress
         self._scorer = Scorer(self._store, setup.machine, setup.warm)
-        self._networks: dict[NetworkPolicy, Network] = {}
+        self._networks: dict[NetworkPolicy, Connections] = {}
         self._tools = Tools(self._scorer, MemoryBudget(setup.memory_bytes), self._network, s3, Stopwatch())
         self._running: dict[int, asyncio.Task[None]] = {}
         self._refused: dict[str, str] = {}
@@ -131,9 +131,9 @@ class WorkerProcess:
                 log.warning("%s", error)
                 await asyncio.sleep(STORE_RETRY_SECONDS)
 
-    def _network(self, policy: NetworkPolicy) -> Network:
+    def _network(self, policy: NetworkPolicy) -> Connections:
         if policy not in self._networks:
-            self._networks[policy] = Network(policy, self._setup.uplink)
+            self._networks[policy] = Connections(policy, self._setup.uplink)
         return self._networks[policy]
 
     async def _keep_beating(self) -> None:

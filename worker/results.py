@@ -24,7 +24,7 @@ class JobFailure(Exception):
     """No item of the job can work, so it stops with this message."""
 
 
-class Pictured(NamedTuple):
+class ImageResult(NamedTuple):
     sha256: bytes
     scored: Scored | None
     """None when the store has the scores already."""
@@ -41,7 +41,7 @@ class Document:
     """The same for one page shown under different host names."""
     sitemaps: Sequence[str] = ()
     """Those that the site's robots.txt names."""
-    inline: Sequence[Pictured] = ()
+    inline: Sequence[ImageResult] = ()
     cookies: str | None = None
 
 
@@ -56,7 +56,7 @@ class Listing(NamedTuple):
     token: str | None
 
 
-Result = Pictured | Document | Listing | Failure | Postponed | JobFailure
+Result = ImageResult | Document | Listing | Failure | Postponed | JobFailure
 
 
 @dataclass

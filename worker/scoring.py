@@ -19,7 +19,7 @@ from store.queue.job_options import Limits
 from store.schema.evidence import pictures
 from worker.chains import Machine, load_choice
 from worker.outcomes import Failure
-from worker.results import Pictured
+from worker.results import ImageResult
 from worker.work import Work
 
 GROUP_IMAGES = 16
@@ -31,7 +31,7 @@ RECENT_IMAGES = 2048
 class _Request(NamedTuple):
     data: bytes
     work: Work
-    answer: "asyncio.Future[Pictured | Exception]"
+    answer: "asyncio.Future[ImageResult | Exception]"
 
 
 class Scorer:
@@ -46,7 +46,7 @@ class Scorer:
         self._recent: OrderedDict[tuple[int, bytes], Scored] = OrderedDict()
         threading.Thread(target=self._run, args=(warm,), name="classifier", daemon=True).start()
 
-    async def score(self, data: bytes, work: Work) -> Pictured:
+    async def score(self, data: bytes, work: Work) -> ImageResult:
         request = _Request(data, work, asyncio.get_running_loop().create_future())
         self._queue.put(request)
         answer = await request.answer
@@ -73,12 +73,12 @@ class Scorer:
             return
         hashes = [hashlib.sha256(request.data).digest() for request in group]
         stored = self._stored(hashes)
-        answers: list[Pictured | Exception] = []
+        answers: list[ImageResult | Exception] = []
         for request, sha256 in zip(group, hashes, strict=True):
             self.busy_since = time.monotonic()
             try:
                 known = (request.work.chain_id, sha256) in stored
-                answers.append(Pictured(sha256, None if known else self._classify(request, sha256)))
+                answers.append(ImageResult(sha256, None if known else self._classify(request, sha256)))
             except Exception as error:
                 answers.append(error)
             self.seconds += time.monotonic() - self.busy_since
@@ -109,7 +109,7 @@ class Scorer:
 
 
 def _deliver(
-    futures: "list[asyncio.Future[Pictured | Exception]]", answers: list[Pictured | Exception]
+    futures: "list[asyncio.Future[ImageResult | Exception]]", answers: list[ImageResult | Exception]
 ) -> None:
     for future, answer in zip(futures, answers, strict=True):
         if not future.done():

@@ -24,14 +24,14 @@ from worker.discovery.page import Page, read_page
 from worker.discovery.sitemap import Sitemap, SitemapError, SitemapTooLarge, read_sitemap
 from worker.fetch.files import image_size, read_file
 from worker.fetch.memory import Hold, MemoryBudget
-from worker.fetch.pacer import Gate
+from worker.fetch.pacer import Pacer
 from worker.fetch.web.body import Body
-from worker.fetch.web.client import Trip
+from worker.fetch.web.client import Attempt
 from worker.fetch.web.cookies import dump_cookies, load_cookies
 from worker.fetch.web.fetch import Fetched, Fetcher
-from worker.fetch.web.network import Network
+from worker.fetch.web.network import Connections
 from worker.outcomes import Failure, too_large
-from worker.results import Document, JobFailure, Listing, Pictured, Postponed, Result
+from worker.results import Document, ImageResult, JobFailure, Listing, Postponed, Result
 from worker.retries import back_off_seconds
 from worker.scoring import Scorer
 from worker.stopwatch import Stopwatch
@@ -54,27 +54,27 @@ class Tools:
 
     scorer: Scorer
     memory: MemoryBudget
-    network: Callable[[NetworkPolicy], Network]
+    network: Callable[[NetworkPolicy], Connections]
     s3: Callable[[JobOptions], "S3Client"]
     stopwatch: Stopwatch
 
 
 class Visitor:
-    def __init__(self, work: Work, tools: Tools, gates: Mapping[str, Gate]) -> None:
-        self.fetcher = Fetcher(work, tools.network(work.options.network), gates)
+    def __init__(self, work: Work, tools: Tools, pacers: Mapping[str, Pacer]) -> None:
+        self.fetcher = Fetcher(work, tools.network(work.options.network), pacers)
         self._work = work
         self._tools = tools
         self._timing = tools.stopwatch.timing
-        self._gates = gates
+        self._pacers = pacers
 
-    def trip_for(self, item: Item) -> Trip:
+    def attempt_for(self, item: Item) -> Attempt:
         if item.context.cookies:
             cookies = load_cookies(item.context.cookies)
         else:
             cookies = self._jars.get(item.crawl_id or 0)  # type: ignore[assignment]
-        return Trip(self._work.options.timeout, back_off_seconds(item.attempts), cookies)
+        return Attempt(self._work.options.timeout, back_off_seconds(item.attempts), cookies)
 
-    async def visit(self, item: Item, trip: Trip, hold: Hold) -> Result:
+    async def visit(self, item: Item, attempt: Attempt, hold: Hold) -> Result:
         """Raises only if the chain cannot run here, which is no fault of the item."""
         try:
             if item.strikes >= GUILTY_STRIKES:
@@ -84,10 +84,10 @@ class Visitor:
             if item.kind is Kind.FILE:
                 return await self._file(item, hold)
             if item.kind is Kind.LISTING:
-                return await self._listing(item, trip)
+                return await self._listing(item, attempt)
             if item.kind is Kind.OBJECT:
-                return await self._object(item, trip, hold)
-            return await self._url(item, trip, hold)
+                return await self._object(item, attempt, hold)
+            return await self._url(item, attempt, hold)
         except (Failure, Postponed, JobFailure) as ending:
             # Its traceback would keep the downloaded bytes alive until the batch is recorded.
             ending.__context__ = None
@@ -102,9 +102,9 @@ class Visitor:
     def _jars(self) -> dict[int, httpx.Cookies]:
         return {crawl_id: load_cookies(text) for crawl_id, text in self._work.cookies.items()}
 
-    async def _file(self, item: Item, hold: Hold) -> Pictured:
+    async def _file(self, item: Item, hold: Hold) -> ImageResult:
         path = path_of_name(item.url)
-        async with self._gates[item.lane.origin].turn():
+        async with self._pacers[item.lane.origin].turn():
             size = await asyncio.to_thread(image_size, path, self._work.options.limits)
             await hold.take(size)
             with self._timing("fetch"):
@@ -112,22 +112,22 @@ class Visitor:
         hold.complete()
         return await self._tools.scorer.score(data, self._work)
 
-    async def _listing(self, item: Item, trip: Trip) -> Listing:
+    async def _listing(self, item: Item, attempt: Attempt) -> Listing:
         from worker.fetch.buckets import list_page
 
-        async with self._asking_bucket(item, trip) as client:
+        async with self._asking_bucket(item, attempt) as client:
             return await asyncio.to_thread(list_page, client, parse_s3(item.url), item.context.token)
 
-    async def _object(self, item: Item, trip: Trip, hold: Hold) -> Pictured:
+    async def _object(self, item: Item, attempt: Attempt, hold: Hold) -> ImageResult:
         from worker.fetch.buckets import read_object
 
         work, limits = self._work, self._work.options.limits
         if item.known and item.known.etag == item.context.etag:
-            return Pictured(item.known.sha256, None, etag=item.known.etag)
+            return ImageResult(item.known.sha256, None, etag=item.known.etag)
         try:
             if (skip := work.skips.get(item.url)) and skip.stamp == work.stamp(item):
                 raise Failure(skip.reason, skip.detail)
-            async with self._asking_bucket(item, trip) as client:
+            async with self._asking_bucket(item, attempt) as client:
                 await hold.take(min(item.context.size or 0, limits.max_image_bytes))
                 with self._timing("fetch"):
                     data, etag = await asyncio.to_thread(read_object, client, parse_s3(item.url), limits)
@@ -139,12 +139,12 @@ class Visitor:
             raise
 
     @asynccontextmanager
-    async def _asking_bucket(self, item: Item, trip: Trip) -> AsyncIterator["S3Client"]:
+    async def _asking_bucket(self, item: Item, attempt: Attempt) -> AsyncIterator["S3Client"]:
         """Counted for the breaker, or a short outage would use up the attempts of every object."""
         origin, web = item.lane.origin, self.fetcher.client
         client = await asyncio.to_thread(self._tools.s3, self._work.options)
-        async with self._gates[origin].turn():
-            trip.asked = True
+        async with self._pacers[origin].turn():
+            attempt.asked = True
             try:
                 yield client
             except Failure as failure:
@@ -153,23 +153,25 @@ class Visitor:
                 raise
             web.news[origin].answered, web.news[origin].failures = True, 0
 
-    async def _url(self, item: Item, trip: Trip, hold: Hold) -> Result:
+    async def _url(self, item: Item, attempt: Attempt, hold: Hold) -> Result:
         with self._timing("fetch"):
-            fetched = await self.fetcher.fetch(item, trip, hold)
+            fetched = await self.fetcher.fetch(item, attempt, hold)
         if fetched.body is None:
             assert item.known is not None
-            return Pictured(item.known.sha256, None, fetched.url, item.known.etag, item.known.last_modified)
+            return ImageResult(
+                item.known.sha256, None, fetched.url, item.known.etag, item.known.last_modified
+            )
         if fetched.body.content != "image":
-            return await self._document(item, fetched, fetched.body, trip)
+            return await self._document(item, fetched, fetched.body, attempt)
         sha256, scored, *_ = await self._tools.scorer.score(fetched.body.data, self._work)
-        return Pictured(
+        return ImageResult(
             sha256, scored, fetched.url, fetched.validator("etag"), fetched.validator("last-modified")
         )
 
-    async def _document(self, item: Item, fetched: Fetched, body: Body, trip: Trip) -> Document:
+    async def _document(self, item: Item, fetched: Fetched, body: Body, attempt: Attempt) -> Document:
         with self._timing("discover"):
             content = await asyncio.to_thread(self._parse, fetched, body)
-        cookies = dump_cookies(trip.cookies) if trip.cookies else None
+        cookies = dump_cookies(attempt.cookies) if attempt.cookies else None
         inline = []
         if isinstance(content, Page):
             if content.refresh and not content.images and set(content.links) <= {content.refresh}:

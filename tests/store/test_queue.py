@@ -24,7 +24,7 @@ from store.schema.evidence import sightings
 from store.schema.queue import batches, items
 from worker.outcomes import Failure
 from worker.recording.record import record
-from worker.results import Pictured, Postponed, Report
+from worker.results import ImageResult, Postponed, Report
 from worker.work import take_up
 
 OPTIONS = JobOptions(host_rate=0, host_connections=1000, ignore_robots=True)
@@ -51,7 +51,7 @@ def recorded(store, work, result=None):
     with store.read() as connection:
         scored = Scored(dict.fromkeys(load_policy(connection).rule.flags, 0.0), 1, 100, 100, 0.0)
     found = {
-        id: result or Pictured(hashlib.sha256(item.url.encode()).digest(), scored)
+        id: result or ImageResult(hashlib.sha256(item.url.encode()).digest(), scored)
         for id, item in work.items.items()
     }
     return store.write(lambda connection: record(connection, work, Report(found)))

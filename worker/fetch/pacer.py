@@ -10,7 +10,7 @@ from store.queue.leases import START_WINDOW_SECONDS, Allowance
 from worker.results import Postponed
 
 
-class Gate:
+class Pacer:
     def __init__(self, allowance: Allowance | None) -> None:
         self.interval = allowance.interval if allowance else 0.0
         self.throttled = allowance is not None and allowance.share > 0

@@ -16,7 +16,7 @@ from store.names.source_names import Source, SourceKind
 from store.names.urls import parse_url
 from store.schema.evidence import pictures, results, sightings, sources
 from worker.outcomes import Failure
-from worker.results import Document, Pictured, Result
+from worker.results import Document, ImageResult, Result
 from worker.work import Item, Work
 
 _RESULT_COLUMNS = (
@@ -49,21 +49,21 @@ class Findings:
         self._changes: Counter[str] = Counter()
         self._kinds: dict[str, SourceKind] = {}
         self._problems: dict[str, str | None] = {}
-        pictured: list[Pictured] = []
+        pictured: list[ImageResult] = []
         for result in found:
             pictured += (
                 [result]
-                if isinstance(result, Pictured)
+                if isinstance(result, ImageResult)
                 else result.inline
                 if isinstance(result, Document)
                 else []
             )
         self._flagged = self._store_scores(pictured) if pictured else {}
 
-    def has_scores(self, pictured: Pictured) -> bool:
+    def has_scores(self, pictured: ImageResult) -> bool:
         return pictured.sha256 in self._flagged
 
-    def picture(self, item: Item, pictured: Pictured) -> Ending:
+    def picture(self, item: Item, pictured: ImageResult) -> Ending:
         """It counts against the site that shows it and the host that served it, never one that redirected."""
         context, final = item.context, pictured.final_url
         fair = Basis.SAMPLE if context.whole or self._work.options.representative else Basis.LISTED
@@ -91,7 +91,7 @@ class Findings:
         return self.result(item.url, ending, stamp=failure.stamp)
 
     def result(
-        self, url: str, ending: Ending, pictured: Pictured | None = None, stamp: str | None = None
+        self, url: str, ending: Ending, pictured: ImageResult | None = None, stamp: str | None = None
     ) -> Ending:
         work, key = self._work, key_of(url)
         validators: tuple[str | None, ...] = (None, stamp, None)
@@ -136,7 +136,9 @@ class Findings:
         href = context.pages[0] if context.pages else item.url
         return self._work.rules.namer.source_of(parse_url(href, max_bytes=len(href)))
 
-    def _sight(self, source: Source, basis: Basis, item: Item, pictured: Pictured, page: str | None) -> None:
+    def _sight(
+        self, source: Source, basis: Basis, item: Item, pictured: ImageResult, page: str | None
+    ) -> None:
         work = self._work
         crawl_id = item.crawl_id if basis is Basis.CRAWL else None
         key = key_of(f"{crawl_id} {page} {item.url}" if crawl_id else item.url)
@@ -156,7 +158,7 @@ class Findings:
         self._problems[source.name] = None
         self.touch(source)
 
-    def _store_scores(self, found: list[Pictured]) -> dict[bytes, bool]:
+    def _store_scores(self, found: list[ImageResult]) -> dict[bytes, bool]:
         """Return whether each is flagged. Scores already there stand, so all URLs of a file agree."""
         connection, chain_id = self._connection, self._work.chain_id
         if new := {pictured.sha256: pictured.scored for pictured in found if pictured.scored}:
@@ -178,5 +180,5 @@ class Findings:
         return {row.sha256: row.flagged for row in connection.execute(query)}
 
 
-def _redirected(url: str, pictured: Pictured) -> str | None:
+def _redirected(url: str, pictured: ImageResult) -> str | None:
     return pictured.final_url.href if pictured.final_url and pictured.final_url.href != url else None

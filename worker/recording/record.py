@@ -22,7 +22,7 @@ from worker.outcomes import Failure, outcome_of
 from worker.recording.crawls import CrawlNotes
 from worker.recording.findings import Ending, Findings
 from worker.recording.hosts import record_hosts
-from worker.results import Document, JobFailure, Listing, Pictured, Postponed, Report, Result
+from worker.results import Document, ImageResult, JobFailure, Listing, Postponed, Report, Result
 from worker.retries import back_off_seconds
 from worker.work import Item, Work
 
@@ -81,9 +81,9 @@ class _Recording:
 
     def add(self, item: Item, result: Result) -> None:
         match result:
-            case Pictured() if self._findings.has_scores(result):
+            case ImageResult() if self._findings.has_scores(result):
                 self._end(item, self._findings.picture(item, result))
-            case Pictured():  # its scores were pruned a moment ago
+            case ImageResult():  # its scores were pruned a moment ago
                 self._queue(item, Postponed())
             case Document():
                 self._document(item, result)

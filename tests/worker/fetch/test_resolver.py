@@ -11,7 +11,7 @@ import dns.rrset
 import pytest
 
 from store.queue.job_options import NetworkPolicy
-from worker.fetch.web.resolver import LookupFailed, Resolver
+from worker.fetch.web.resolver import DnsCache, LookupFailed
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def name_server():
 
 def look_up(policy, *rounds):
     async def run():
-        resolver = Resolver(policy)
+        resolver = DnsCache(policy)
         found = [
             await asyncio.gather(*map(resolver.addresses, hosts), return_exceptions=True) for hosts in rounds
         ]

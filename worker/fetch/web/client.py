@@ -11,9 +11,9 @@ import httpx
 from store.codes import Reason
 from store.names.urls import BadUrl, Url, parse_url
 from store.queue.job_options import JobOptions
-from worker.fetch.pacer import Gate
+from worker.fetch.pacer import Pacer
 from worker.fetch.web.failures import NETWORK_ERRORS, SLOW_DOWN, failure_of_error, retry_after
-from worker.fetch.web.network import Network
+from worker.fetch.web.network import Connections
 from worker.outcomes import Failure
 from worker.results import OriginNews
 
@@ -21,7 +21,7 @@ REDIRECTS = (301, 302, 303, 307, 308)
 
 
 @dataclass
-class Trip:
+class Attempt:
     """What the requests of one fetch share."""
 
     seconds_left: float
@@ -34,7 +34,7 @@ class Trip:
 
 
 class Client:
-    def __init__(self, network: Network, options: JobOptions) -> None:
+    def __init__(self, network: Connections, options: JobOptions) -> None:
         self.news: dict[str, OriginNews] = defaultdict(OriginNews)
         self._network = network
         self._options = options
@@ -45,21 +45,24 @@ class Client:
 
     @asynccontextmanager
     async def get(
-        self, url: Url, headers: Mapping[str, str], gate: Gate, trip: Trip, *, follow_up: bool = False
+        self, url: Url, headers: Mapping[str, str], pacer: Pacer, attempt: Attempt, *, follow_up: bool = False
     ) -> AsyncIterator[httpx.Response]:
         """The reply, with its body unread. Errors, also while it is read, come out as a Failure."""
         clock = asyncio.get_running_loop().time
         response = None
         try:
             if url.origin not in self._opened:
-                await self._admit(url, gate)
-            async with gate.turn(follow_up=follow_up), asyncio.timeout(trip.seconds_left) as trip.deadline:
-                trip.asked = True
-                response = await self._send(url, headers, gate, trip)
+                await self._admit(url, pacer)
+            async with (
+                pacer.turn(follow_up=follow_up),
+                asyncio.timeout(attempt.seconds_left) as attempt.deadline,
+            ):
+                attempt.asked = True
+                response = await self._send(url, headers, pacer, attempt)
                 try:
                     yield response
                 finally:
-                    trip.seconds_left = (trip.deadline.when() or clock()) - clock()
+                    attempt.seconds_left = (attempt.deadline.when() or clock()) - clock()
                     await response.aclose()
         except NETWORK_ERRORS as error:
             failure = failure_of_error(error, self._options.timeout)
@@ -85,26 +88,28 @@ class Client:
     async def close(self) -> None:
         await self._own.close()
 
-    async def _admit(self, url: Url, gate: Gate) -> None:
+    async def _admit(self, url: Url, pacer: Pacer) -> None:
         opened = await self._network.admit(url)
         if url.origin not in self._opened:
             self._opened[url.origin] = self.news[url.origin].opened = opened
             if opened and self._options.host_rate is None:
-                gate.interval = gate.crawl_delay
+                pacer.interval = pacer.crawl_delay
 
-    async def _send(self, url: Url, headers: Mapping[str, str], gate: Gate, trip: Trip) -> httpx.Response:
+    async def _send(
+        self, url: Url, headers: Mapping[str, str], pacer: Pacer, attempt: Attempt
+    ) -> httpx.Response:
         usual = {"User-Agent": self._network.user_agent, "Accept-Encoding": "gzip"}
-        request = httpx.Request("GET", url.href, headers={**usual, **headers}, cookies=trip.cookies)
-        response = await (self._own if gate.throttled else self._network.shared).send(request)
+        request = httpx.Request("GET", url.href, headers={**usual, **headers}, cookies=attempt.cookies)
+        response = await (self._own if pacer.throttled else self._network.shared).send(request)
         response.request = request
-        trip.answered = True
+        attempt.answered = True
         if response.status_code < 500:
             news = self.news[url.origin]
             news.answered, news.failures = True, 0
         if response.status_code in SLOW_DOWN:
             asked = retry_after(response.headers.get("retry-after"))
-            gate.close(trip.pause_seconds if asked is None else asked)
+            pacer.close(attempt.pause_seconds if asked is None else asked)
         if "set-cookie" in response.headers:
-            trip.cookies = httpx.Cookies() if trip.cookies is None else trip.cookies
-            trip.cookies.extract_cookies(response)
+            attempt.cookies = httpx.Cookies() if attempt.cookies is None else attempt.cookies
+            attempt.cookies.extract_cookies(response)
         return response

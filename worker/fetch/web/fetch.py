@@ -14,12 +14,12 @@ from store.codes import Kind, Reason
 from store.names.urls import Url, parse_url
 from worker.discovery.page import Sign, read_page
 from worker.fetch.memory import Hold
-from worker.fetch.pacer import Gate
+from worker.fetch.pacer import Pacer
 from worker.fetch.web.body import Body, Content, peek, read_body
-from worker.fetch.web.client import Client, Trip
+from worker.fetch.web.client import Attempt, Client
 from worker.fetch.web.cookies import dump_cookies
 from worker.fetch.web.failures import failure_of_status
-from worker.fetch.web.network import Network
+from worker.fetch.web.network import Connections
 from worker.fetch.web.robots_cache import RobotsCache
 from worker.outcomes import Failure
 from worker.results import Postponed
@@ -48,21 +48,21 @@ class Fetched(NamedTuple):
 
 
 class Fetcher:
-    def __init__(self, work: Work, network: Network, gates: Mapping[str, Gate]) -> None:
+    def __init__(self, work: Work, network: Connections, pacers: Mapping[str, Pacer]) -> None:
         self.client = Client(network, work.options)
         self._work = work
-        self._gates = gates
+        self._pacers = pacers
         self._robots = RobotsCache(self.client, work.options)
 
-    async def fetch(self, item: Item, trip: Trip, hold: Hold) -> Fetched:
+    async def fetch(self, item: Item, attempt: Attempt, hold: Hold) -> Fetched:
         context = item.context
         url = parse_url(context.target or item.url, max_bytes=self._work.options.limits.max_url_bytes)
         try:
-            return await self._follow(item, url, trip, hold)
+            return await self._follow(item, url, attempt, hold)
         except Failure as failure:
             if item.kind is not Kind.SITE or failure.reason not in _NO_HTTPS:
                 raise
-            if context.target is None and url.scheme == "https" and not trip.answered:
+            if context.target is None and url.scheme == "https" and not attempt.answered:
                 plain = parse_url("http" + url.href.removeprefix("https"))
                 cause = failure.detail if failure.reason == Reason.TLS else None
                 raise Postponed(plain, replace(context, target=plain.href, https_failure=cause)) from None
@@ -83,15 +83,15 @@ class Fetcher:
         self._robots.close()
         await self.client.close()
 
-    async def _follow(self, item: Item, url: Url, trip: Trip, hold: Hold) -> Fetched:
+    async def _follow(self, item: Item, url: Url, attempt: Attempt, hold: Hold) -> Fetched:
         redirects = item.context.redirects
         while True:
             try:
-                answer = await self._ask(item, url, trip, hold, redirects)
+                answer = await self._ask(item, url, attempt, hold, redirects)
             except Postponed:
                 if redirects == item.context.redirects:
                     raise
-                cookies = dump_cookies(trip.cookies) if trip.cookies else None
+                cookies = dump_cookies(attempt.cookies) if attempt.cookies else None
                 moved = replace(item.context, target=url.href, redirects=redirects, cookies=cookies)
                 raise Postponed(url, moved) from None
             if isinstance(answer, Fetched):
@@ -99,24 +99,24 @@ class Fetcher:
             url, redirects = answer, redirects + 1
             self.check_redirect(item, url, redirects)
 
-    async def _ask(self, item: Item, url: Url, trip: Trip, hold: Hold, redirects: int) -> Fetched | Url:
+    async def _ask(self, item: Item, url: Url, attempt: Attempt, hold: Hold, redirects: int) -> Fetched | Url:
         """One request. A Url is where it redirects to."""
         lane = self._work.lanes.get(url.origin)
         if lane is None or lane.allowance is None:
             raise Postponed
-        gate, sitemaps = self._gates[url.origin], []
+        pacer, sitemaps = self._pacers[url.origin], []
         if not self._work.options.ignore_robots:
-            sitemaps = (await self._robots.permit(url, lane.robots, gate)).sitemaps
+            sitemaps = (await self._robots.permit(url, lane.robots, pacer)).sitemaps
         wanted = _wanted(item)
         headers = _headers(item, url, wanted)
-        async with self.client.get(url, headers, gate, trip) as response:
+        async with self.client.get(url, headers, pacer, attempt) as response:
             status = response.status_code
             conditional = "If-None-Match" in headers or "If-Modified-Since" in headers
             if status == HTTPStatus.NOT_MODIFIED and conditional:
                 await peek(response)
                 return Fetched(url, None, response.headers, None, sitemaps, redirects)
             if response.is_success:
-                body = await read_body(response, wanted, self._work.options.limits, hold, trip.deadline)
+                body = await read_body(response, wanted, self._work.options.limits, hold, attempt.deadline)
                 charset = None if body.content == "image" else response.charset_encoding
                 return Fetched(url, body, response.headers, charset, sitemaps, redirects)
             start = await peek(response)

@@ -14,7 +14,7 @@ from httpx_aiohttp import AiohttpTransport
 from store.names.urls import Url
 from store.queue.job_options import NetworkPolicy
 from worker.fetch.web.guard import AddressRefused, Guard, is_public
-from worker.fetch.web.resolver import Resolver
+from worker.fetch.web.resolver import DnsCache
 from worker.fetch.web.uplink import Uplink
 
 KEEPALIVE_SECONDS = 2
@@ -29,10 +29,10 @@ class _Reply(aiohttp.ClientResponse):
         return self
 
 
-class Network:
+class Connections:
     def __init__(self, policy: NetworkPolicy, uplink: Uplink) -> None:
         self._guard = Guard(policy)
-        self._resolver = Resolver(policy)
+        self._resolver = DnsCache(policy)
         self._uplink = uplink
         contact = f"; {uplink.contact}" if uplink.contact else ""
         self.user_agent = f"pixsieve/{version('pixsieve')} (image classifier for web filters{contact})"
@@ -88,7 +88,7 @@ class Network:
 class Transport:
     """Pools of connections that close together."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Connections) -> None:
         self._network = network
         self._pools: dict[bool, AiohttpTransport] = {}
 

@@ -31,7 +31,7 @@ class _Entry(NamedTuple):
     expires: float
 
 
-class Resolver(AbstractResolver):
+class DnsCache(AbstractResolver):
     def __init__(self, policy: NetworkPolicy) -> None:
         rules = (rule.partition("=") for rule in policy.resolve)
         self._rules = [(pattern.lower(), address) for pattern, _, address in rules]

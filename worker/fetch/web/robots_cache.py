@@ -8,9 +8,9 @@ from store.codes import Reason
 from store.names.urls import Url, parse_url
 from store.queue.job_options import JobOptions
 from store.queue.leases import Allowance
-from worker.fetch.pacer import Gate
+from worker.fetch.pacer import Pacer
 from worker.fetch.web.body import peek, read_start
-from worker.fetch.web.client import Client, Trip
+from worker.fetch.web.client import Attempt, Client
 from worker.fetch.web.robots import Robots
 from worker.outcomes import Failure
 from worker.results import Postponed
@@ -30,10 +30,10 @@ class RobotsCache:
         self._long: set[str] = set()
         self._answers: dict[str, asyncio.Future[Robots | Failure | None]] = {}
 
-    async def permit(self, url: Url, stored: str | None, gate: Gate) -> Robots:
+    async def permit(self, url: Url, stored: str | None, pacer: Pacer) -> Robots:
         """Fail unless robots.txt allows the URL."""
         if url.origin not in self._answers:
-            self._answers[url.origin] = asyncio.ensure_future(self._get(url.origin, stored, gate))
+            self._answers[url.origin] = asyncio.ensure_future(self._get(url.origin, stored, pacer))
         future = self._answers[url.origin]
         answer = future.result() if future.done() else await asyncio.shield(future)
         if answer is None:
@@ -49,9 +49,9 @@ class RobotsCache:
         for future in self._answers.values():
             future.cancel()
 
-    async def _get(self, origin: str, stored: str | None, gate: Gate) -> Robots | Failure | None:
+    async def _get(self, origin: str, stored: str | None, pacer: Pacer) -> Robots | Failure | None:
         try:
-            text = await self._download(origin, gate) if stored is None else stored
+            text = await self._download(origin, pacer) if stored is None else stored
         except Postponed:
             return None
         except Failure as failure:
@@ -59,21 +59,21 @@ class RobotsCache:
         if len(text) > QUICK_CHARACTERS:
             self._long.add(origin)
         robots = await asyncio.to_thread(_parse, text) if origin in self._long else _parse(text)
-        gate.obey(robots.crawl_delay)
+        pacer.obey(robots.crawl_delay)
         if stored is None:
             news = self._client.news[origin]
             news.robots, news.crawl_delay = text, robots.crawl_delay
         return robots
 
-    async def _download(self, origin: str, gate: Gate) -> str:
+    async def _download(self, origin: str, pacer: Pacer) -> str:
         """By RFC 9309, a file that is not there allows everything, and a server error allows nothing."""
         url = first = parse_url(f"{origin}/robots.txt")
-        trip = Trip(self._options.timeout, PAUSE_SECONDS)
+        attempt = Attempt(self._options.timeout, PAUSE_SECONDS)
         for hop in range(MAX_REDIRECTS + 1):
             # A redirect cannot be queued as an item's can, so it is followed to any host.
-            turnstile = gate if url.host == first.host else Gate(Allowance(1, share=1))
+            hop_pacer = pacer if url.host == first.host else Pacer(Allowance(1, share=1))
             try:
-                async with self._client.get(url, {}, turnstile, trip, follow_up=hop > 0) as response:
+                async with self._client.get(url, {}, hop_pacer, attempt, follow_up=hop > 0) as response:
                     status = response.status_code
                     if response.is_success:
                         limit = self._options.limits.max_robots_bytes
