@@ -1,8 +1,10 @@
 """Ending the jobs that have nothing left to do."""
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from reports.verdicts.judging import catch_up
+from reports.verdicts.results import forget_results
+from reports.verdicts.sightings import forget_sightings
 from scheduler.crawl.conclusions import settle_rechecks
 from store.codes import CrawlState, JobState, Outcome
 from store.database import Store, now
@@ -11,7 +13,7 @@ from store.names.source_names import SourceKind
 from store.queue.jobs import JobRow, get_job, set_job
 from store.schema.crawls import crawls
 from store.schema.evidence import results, sightings, sources
-from store.schema.queue import jobs
+from store.schema.queue import items, jobs
 
 _CRAWLING = (
     select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, crawls.c.state == CrawlState.OPEN).exists()
@@ -49,17 +51,17 @@ def _mark_done(connection: Connection, job_id: int) -> None:
 
 
 def _forget_deleted_files(connection: Connection, job: JobRow) -> None:
-    """What a whole folder or bucket no longer holds is no longer evidence against it."""
+    """What a whole folder or bucket no longer holds is no longer evidence against it.
+
+    A file is gone if it was seen before this job began, and the job's listing lacks it. Which job saw it
+    last proves nothing, because jobs overlap.
+    """
     names = [
         parse_s3(text).origin if text.startswith(SCHEME) and not parse_s3(text).key else text
         for text in job.inputs
     ]
     local = sources.c.kind.in_([SourceKind.folder.value, SourceKind.bucket.value])
     for name in connection.scalars(select(sources.c.name).where(sources.c.name.in_(names), local)).all():
-        gone = (results.c.source == name) & (results.c.job_id < job.id)
-        of_gone = sightings.c.key.in_(select(results.c.key).where(gone))
-        if connection.execute(delete(sightings).where(sightings.c.source == name, of_gone)).rowcount:
-            connection.execute(
-                update(sources).where(sources.c.name == name).values(changes=sources.c.changes + 1)
-            )
-        connection.execute(delete(results).where(gone))
+        for table, forget in [(results, forget_results), (sightings, forget_sightings)]:
+            listed = select(items.c.id).where(items.c.job_id == job.id, items.c.key == table.c.key).exists()
+            forget(connection, (table.c.source == name) & (table.c.newest_job_id < job.id) & ~listed)

@@ -6,7 +6,7 @@ The SQL fragments that callers pass are constants. Values always travel as param
 import json
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ARRAY,
@@ -22,6 +22,19 @@ from sqlalchemy import (
 )
 
 Row = tuple[Any, ...]
+
+
+def insert_all(
+    connection: Connection, table: Table, rows: Sequence[NamedTuple], on_conflict: str = ""
+) -> int:
+    """Insert rows whose fields are named like the columns, and count those written."""
+    return insert_rows(connection, table, " ".join(rows[0]._fields), rows, on_conflict) if rows else 0
+
+
+def update_all(connection: Connection, table: Table, rows: Sequence[NamedTuple]) -> None:
+    """Each row's first field finds it; the others are set."""
+    if rows:
+        update_rows(connection, table, " ".join(rows[0]._fields), rows)
 
 
 def insert_rows(

@@ -5,10 +5,11 @@ a trigram index would slow the recording.
 """
 
 from collections.abc import Collection
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, delete, select
 
-from store.bulk import insert_rows
+from store.bulk import insert_all
 from store.database import Store, allow_pauses, serialise
 from store.schema.evidence import sources
 from store.schema.summaries import source_names
@@ -18,8 +19,16 @@ SHORTEST_PART = 3
 TRIGRAM_INDEX = "source_names_by_trigram"
 
 
+class _Name(NamedTuple):
+    name: str
+
+
 def note_names(connection: Connection, names: Collection[str]) -> None:
-    insert_rows(connection, source_names, "name", [(name,) for name in sorted(names)])
+    insert_all(connection, source_names, [_Name(name) for name in sorted(names)])
+
+
+def forget_names(connection: Connection, which: ColumnElement[bool]) -> int:
+    return connection.execute(delete(source_names).where(which)).rowcount
 
 
 def index_names(store: Store) -> None:

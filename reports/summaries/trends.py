@@ -3,19 +3,19 @@
 from collections import Counter
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
 
 from reports.times import iso
-from store.bulk import insert_rows
+from store.bulk import insert_all
 from store.codes import Outcome, Verdict
 from store.database import now
 from store.schema.summaries import activity, verdict_moves
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
-KEPT_SECONDS = {MINUTE: 2 * HOUR, HOUR: 31 * DAY}
-"""By the span of a row."""
+KEPT_STEPS = {MINUTE: 120, HOUR: 31 * 24}
+"""By the span of a row. Steps are counted, not aged, so that a wrong clock deletes none."""
 SLOTS = 8
 """Jobs that record at the same time mostly add to different rows, and so do not wait for each other."""
 
@@ -29,17 +29,26 @@ class Period(StrEnum):
 _STEPS = {Period.HOUR: (60, MINUTE), Period.DAY: (24, HOUR), Period.MONTH: (30, DAY)}
 
 
+class _Activity(NamedTuple):
+    span: int
+    start: int
+    slot: int
+    outcome: str
+    reason: str
+    number: int
+
+
 def note_endings(
     connection: Connection, job_id: int, time: float, counts: Mapping[tuple[str, str], int]
 ) -> None:
     """`counts` are by outcome and reason."""
     rows = [
-        (span, int(time // span) * span, job_id % SLOTS, *labels, count)
-        for span in KEPT_SECONDS
-        for labels, count in sorted(counts.items())
+        _Activity(span, int(time // span) * span, job_id % SLOTS, outcome, reason, count)
+        for span in KEPT_STEPS
+        for (outcome, reason), count in sorted(counts.items())
     ]
     adding = "number = activity.number + excluded.number"
-    insert_rows(connection, activity, "span start slot outcome reason number", rows, adding)
+    insert_all(connection, activity, rows, adding)
 
 
 def note_verdicts(connection: Connection, moves: Mapping[str, int]) -> None:
@@ -54,9 +63,10 @@ def tidy_trends(connection: Connection) -> None:
     for verdict, count in connection.execute(taken).all():
         totals[verdict] += count
     note_verdicts(connection, totals)
-    for span, seconds in KEPT_SECONDS.items():
-        old = activity.c.start < int(now(connection) - seconds)
-        connection.execute(delete(activity).where(activity.c.span == span, old))
+    for span, steps in KEPT_STEPS.items():
+        starts = select(activity.c.start).where(activity.c.span == span).distinct()
+        if old := connection.scalar(starts.order_by(activity.c.start.desc()).offset(steps).limit(1)):
+            connection.execute(delete(activity).where(activity.c.span == span, activity.c.start <= old))
 
 
 def verdict_counts(connection: Connection) -> dict[str, int]:

@@ -1,23 +1,38 @@
-"""Deriving `flagged` and `clear` from stored scores, and deriving them again when the rules change."""
+"""The only writer of `pictures`: storing scores, and deriving `flagged` and `clear` from them."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from itertools import islice
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from reports.verdicts.policy import flag_rules
-from store.bulk import among
+from reports.verdicts.results import change_results
+from reports.verdicts.sources import mark_behind
+from store.bulk import among, insert_all
 from store.codes import Outcome
 from store.database import now
 from store.keys import key_of
-from store.queue.jobs import add_counts
+from store.queue.items import flip_items
 from store.schema.blocklist import overrides
 from store.schema.evidence import pictures, results, sightings, sources
 from store.schema.queue import items
 
 CHUNK_ROWS = 5000
+
+
+class NewPicture(NamedTuple):
+    sha256: bytes
+    chain_id: int
+    scores: str
+    flagged: bool
+    phash: int
+    width: int
+    height: int
+    skin: float
+    graphic: bool
 
 
 def override_key(kind: str, target: str) -> int:
@@ -38,6 +53,15 @@ def known_images(connection: Connection, hashes: Collection[bytes]) -> dict[byte
         for row in rows
         if row.expires_at is None or row.expires_at > time
     }
+
+
+def add_pictures(connection: Connection, new: Sequence[NewPicture]) -> int:
+    """Count those added. Scores that are there already stand, so that all URLs of a file agree."""
+    return insert_all(connection, pictures, sorted(new))
+
+
+def forget_pictures(connection: Connection, which: ColumnElement[bool]) -> int:
+    return connection.execute(delete(pictures).where(which)).rowcount
 
 
 def reflag(connection: Connection, which: ColumnElement[bool]) -> None:
@@ -65,13 +89,8 @@ def _flip(connection: Connection, chain_id: int, hashes: list[bytes], flagged: b
         among(connection, table.c.sha256, hashes) & (table.c.chain_id == chain_id)
         for table in (pictures, results, items, sightings)
     )
-    new, old = (Outcome.FLAGGED, Outcome.CLEAR) if flagged else (Outcome.CLEAR, Outcome.FLAGGED)
+    outcome = Outcome.FLAGGED if flagged else Outcome.CLEAR
     connection.execute(update(pictures).where(of_pictures).values(flagged=flagged))
-    connection.execute(update(results).where(of_results).values(outcome=new.value))
-    job_ids = connection.scalars(
-        update(items).where(of_items).values(outcome=new.value).returning(items.c.job_id)
-    )
-    for job_id, count in sorted(Counter(job_ids).items()):
-        add_counts(connection, job_id, {new: count, old: -count})
-    affected = sources.c.name.in_(select(sightings.c.source).where(of_sightings))
-    connection.execute(update(sources).where(affected).values(changes=sources.c.changes + 1))
+    change_results(connection, of_results, outcome)
+    flip_items(connection, of_items, outcome)
+    mark_behind(connection, sources.c.name.in_(select(sightings.c.source).where(of_sightings)))

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, select, true, update
+from sqlalchemy import ColumnElement, Connection, Row, select, true
 
 from reports.summaries.name_search import note_names
 from reports.summaries.trends import note_verdicts
 from reports.verdicts.evidence import distinct_images, sightings_of
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
-from reports.verdicts.verdict import Judgement, judge
-from store.bulk import among, update_rows
-from store.codes import Verdict
+from reports.verdicts.sources import BEHIND, Judged, mark_behind, save_verdicts
+from reports.verdicts.verdict import judge
+from store.bulk import among
 from store.database import Store, now
 from store.names.source_names import SourceKind
 from store.schema.evidence import sources
@@ -21,21 +21,11 @@ CHUNK_SOURCES = 500
 SMALL_SOURCE_IMAGES = 1000
 QUIET_SECONDS = 30
 
-BEHIND = sources.c.changes > sources.c.judged
-
 
 class Change(NamedTuple):
     source: str
     old: str
     new: str
-
-
-class _Finding(NamedTuple):
-    name: str
-    changes: int
-    judgement: Judgement
-    evidence_at: float | None
-    expires_at: float | None
 
 
 def catch_up(store: Store, *, everything: bool = False) -> None:
@@ -46,15 +36,15 @@ def catch_up(store: Store, *, everything: bool = False) -> None:
     """
     with store.read() as connection:
         time = now(connection)
-        expired = sources.c.expires_at <= time
-        any_expired = connection.scalar(select(sources.c.name).where(expired).limit(1))
-    if any_expired:
-        mark = update(sources).where(expired).values(changes=sources.c.changes + 1, expires_at=None)
-        store.write(lambda connection: connection.execute(mark))
+        # Age is a matter of the clock, which may be put back: evidence that has expired can count again.
+        outdated = (sources.c.expires_at <= time) | (sources.c.valid_from > time)
+        any_outdated = connection.scalar(select(sources.c.name).where(outdated).limit(1))
+    if any_outdated:
+        store.write(lambda connection: mark_behind(connection, outdated, expires_at=None, valid_from=None))
     due = (
         (sources.c.images < SMALL_SOURCE_IMAGES)
         | ((sources.c.changes - sources.c.judged) * 4 >= sources.c.images)
-        | (sources.c.last_seen < time - QUIET_SECONDS)
+        | ~sources.c.last_seen.between(time - QUIET_SECONDS, time + QUIET_SECONDS)
     )
     with store.read() as reader:
         for rows in _chunks(reader, true() if everything else due):
@@ -79,7 +69,7 @@ def _chunks(connection: Connection, condition: ColumnElement[bool]) -> Iterator[
         after = rows[-1].name
 
 
-def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[_Finding]:
+def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
     rules = verdict_rules(connection)
     lifetime = rules.expiry_days * DAY_SECONDS
     oldest = now(connection) - lifetime
@@ -88,14 +78,13 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[_Finding]
     for row in rows:
         counted = [one for one in all_seen[row.name] if one.crawl_id in (None, row.crawl_id)]
         fresh = [one for one in counted if one.seen_at > oldest]
-        dates = [one.seen_at for one in fresh]
+        all_dates = [one.seen_at for one in counted] + [row.crawled_at] * bool(row.signs)
+        dates = [date for date in all_dates if date > oldest]
         has_signs = bool(row.signs) and row.crawled_at > oldest
-        if has_signs:
-            dates.append(row.crawled_at)
         stale = (
             f"stale: its evidence is over {rules.expiry_days:g} days old" if counted and not fresh else None
         )
-        judgement = judge(
+        new = judge(
             distinct_images(fresh),
             rules,
             shared=row.kind == SourceKind.shared
@@ -105,33 +94,32 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[_Finding]
         )
         # Evidence drops out a day's worth at a time, so a large source is not judged at every step.
         expires_at = min(max(dates), min(dates) + DAY_SECONDS) + lifetime if dates else None
-        findings.append(_Finding(row.name, row.changes, judgement, max(dates, default=None), expires_at))
+        valid_from = max((date + lifetime for date in all_dates if date <= oldest), default=None)
+        counts = new.images, new.flagged, new.lower, new.upper, new.review
+        times = max(dates, default=None), valid_from, expires_at
+        findings.append(Judged(row.name, row.changes, new.verdict.value, new.reason, *counts, *times))
     return findings
 
 
-def _save(connection: Connection, findings: Sequence[_Finding]) -> list[Change]:
+def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
     query = select(sources.c.name, sources.c.verdict, sources.c.since, sources.c.judged)
     query = query.where(among(connection, sources.c.name, [finding.name for finding in findings]))
     before = {row.name: row for row in connection.execute(query.order_by(sources.c.name).with_for_update())}
     time = now(connection)
-    rows, changes = [], []
-    for name, seen_changes, new, evidence_at, expires_at in findings:
-        old = before.get(name)
-        if old is None or old.judged >= seen_changes:
+    rows, changes, first, moves = [], [], [], Counter[str]()
+    for new in findings:
+        old = before.get(new.name)
+        if old is None or old.judged >= new.judged:
             continue  # somebody else has judged newer evidence meanwhile
-        changed = Verdict(old.verdict) is not new.verdict
-        if changed:
-            changes.append(Change(name, old.verdict, new.verdict.value))
-        since = time if changed or old.since is None else old.since
-        counts = (new.images, new.flagged, new.lower, new.upper, new.review)
-        rows.append(
-            (name, seen_changes, new.verdict.value, new.reason, *counts, since, evidence_at, expires_at)
-        )
-    columns = "name judged verdict reason images flagged lower upper review since evidence_at expires_at"
-    update_rows(connection, sources, columns, rows)
-    judged = [before[row[0]] for row in rows]
-    moves = Counter(row[2] for row in rows)
-    moves.subtract(old.verdict for old in judged if old.since is not None)
+        if changed := old.verdict != new.verdict:
+            changes.append(Change(new.name, old.verdict, new.verdict))
+        rows.append(new._replace(since=time if changed or old.since is None else old.since))
+        moves[new.verdict] += 1
+        if old.since is None:
+            first.append(new.name)
+        else:
+            moves[old.verdict] -= 1
+    save_verdicts(connection, rows)
     note_verdicts(connection, moves)
-    note_names(connection, [old.name for old in judged if old.since is None])
+    note_names(connection, first)
     return changes

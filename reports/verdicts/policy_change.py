@@ -2,15 +2,16 @@
 
 from dataclasses import asdict
 
-from sqlalchemy import update
+from sqlalchemy import true
 
 from reports.audit import Event, record
 from reports.verdicts.flags import reflag
 from reports.verdicts.judging import Change, catch_up, catch_up_within
 from reports.verdicts.policy import Policy, find_policy, lock_policy, save_policy
+from reports.verdicts.sources import mark_behind
 from store.database import Store, allow_pauses
 from store.errors import Conflict
-from store.schema.evidence import pictures, sources
+from store.schema.evidence import pictures
 
 
 class NeedsConfirmation(Conflict):
@@ -30,7 +31,7 @@ def change_policy(store: Store, new: Policy, *, confirmed: bool, author: str = "
         if old is not None and (old.chain.version, old.rule) != (new.chain.version, new.rule):
             reflag(connection, pictures.c.chain_id == chain_id)
         if old is not None and old.verdicts != new.verdicts:
-            connection.execute(update(sources).values(changes=sources.c.changes + 1))
+            mark_behind(connection, true())
         changes = catch_up_within(connection)
         if changes and not confirmed:
             raise NeedsConfirmation(changes)

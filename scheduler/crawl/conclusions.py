@@ -7,6 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, select, update
 
 from reports.verdicts.policy import VerdictRules
+from reports.verdicts.sightings import forget_sightings
+from reports.verdicts.sources import mark_behind
 from reports.verdicts.verdict import UNREAD, Judgement
 from store.codes import Basis, CrawlState, Verdict
 from store.database import now
@@ -98,7 +100,7 @@ def settle_rechecks(connection: Connection, job_id: int) -> str | None:
 def abandon_crawls(connection: Connection, job_id: int) -> None:
     unfinished = (crawls.c.job_id == job_id) & (crawls.c.state != CrawlState.CLOSED)
     ids, names = select(crawls.c.id).where(unfinished), select(crawls.c.source).where(unfinished)
-    connection.execute(delete(sightings).where(sightings.c.source.in_(names), sightings.c.crawl_id.in_(ids)))
+    forget_sightings(connection, sightings.c.source.in_(names) & sightings.c.crawl_id.in_(ids))
     connection.execute(delete(leads).where(leads.c.crawl_id.in_(ids)))
     connection.execute(update(crawls).where(unfinished).values(state=CrawlState.CLOSED, cookies=None))
 
@@ -124,8 +126,8 @@ def _accept(connection: Connection, crawl: Row[Any], *, replace_lists: bool) -> 
     )
     outdated = (sightings.c.crawl_id != crawl.id) & ~under_way.exists()
     if replace_lists:
-        outdated |= (sightings.c.basis == Basis.SAMPLE) & (sightings.c.job_id < crawl.job_id)
-    connection.execute(delete(sightings).where(sightings.c.source == crawl.source, outdated))
+        outdated |= (sightings.c.basis == Basis.SAMPLE) & (sightings.c.newest_job_id < crawl.job_id)
+    forget_sightings(connection, (sightings.c.source == crawl.source) & outdated)
     _set_source(
         connection,
         crawl,
@@ -141,16 +143,10 @@ def _reject(connection: Connection, crawl: Row[Any], why: str) -> None:
     accepted = (
         select(sources.c.name).where(sources.c.name == crawl.source, sources.c.crawl_id == crawl.id).exists()
     )
-    connection.execute(
-        delete(sightings).where(
-            sightings.c.source == crawl.source, sightings.c.crawl_id == crawl.id, ~accepted
-        )
-    )
+    its_own = (sightings.c.source == crawl.source) & (sightings.c.crawl_id == crawl.id)
+    forget_sightings(connection, its_own & ~accepted)
     _set_source(connection, crawl, problem=f"the last recheck failed: {why}")
 
 
 def _set_source(connection: Connection, crawl: Row[Any], **values: Any) -> None:
-    values["crawl_tried_at"] = now(connection)
-    connection.execute(
-        update(sources).where(sources.c.name == crawl.source).values(changes=sources.c.changes + 1, **values)
-    )
+    mark_behind(connection, sources.c.name == crawl.source, crawl_tried_at=now(connection), **values)

@@ -1,15 +1,21 @@
 """Deleting old jobs, and the rows that no verdict needs any more."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, delete, exists, func, select
+from sqlalchemy import Column, ColumnElement, Connection, and_, exists, func, select
 
+from reports.summaries.name_search import forget_names
 from reports.summaries.trends import note_verdicts
+from reports.verdicts.flags import forget_pictures
 from reports.verdicts.judging import catch_up
 from reports.verdicts.policy import DAY_SECONDS, lock_policy, verdict_rules
+from reports.verdicts.results import forget_results
+from reports.verdicts.sightings import forget_expired
+from reports.verdicts.sources import forget_sources
 from scheduler.control import delete_job
 from store.bulk import among
 from store.codes import JobState, Verdict
@@ -22,6 +28,8 @@ from store.schema.summaries import source_names
 
 CHUNK_ROWS = 5000
 
+Forget = Callable[[Connection, ColumnElement[bool]], int]
+
 
 def prune_store(store: Store, before: float) -> dict[str, int]:
     """Delete the jobs that ended before this time, and what has expired. Count the rows by sort."""
@@ -29,7 +37,9 @@ def prune_store(store: Store, before: float) -> dict[str, int]:
     with store.read() as connection:
         ended = jobs.c.state.in_([JobState.DONE, JobState.CANCELLED, JobState.FAILED])
         job_ids = connection.scalars(select(jobs.c.id).where(ended, jobs.c.finished_at < before)).all()
-        expired = now(connection) - verdict_rules(connection).expiry_days * DAY_SECONDS
+        # Deleting cannot be undone, so the store's own work must bear the clock out.
+        last_work = connection.scalar(select(func.max(sources.c.last_seen))) or 0
+        expired = min(now(connection), last_work) - verdict_rules(connection).expiry_days * DAY_SECONDS
         # A zone's serial follows the newest verdict, and must not fall.
         newest = connection.scalar(select(func.max(sources.c.since))) or 0
     deleted = 0
@@ -52,23 +62,25 @@ def prune_store(store: Store, before: float) -> dict[str, int]:
     ]
     counts = {
         "jobs": deleted,
-        "sightings": _delete(store, sightings.c.sha256, sightings.c.seen_at < expired),
-        "results": _delete(store, results.c.key, results.c.seen_at < expired),
-        "scores": _delete(store, pictures.c.sha256, *unused),
-        "sources": _delete(store, sources.c.name, *forgotten),
+        "sightings": _delete(store, forget_expired, sightings.c.sha256, sightings.c.seen_at < expired),
+        "results": _delete(store, forget_results, results.c.key, results.c.seen_at < expired),
+        "scores": _delete(store, forget_pictures, pictures.c.sha256, *unused),
+        "sources": _delete(store, forget_sources, sources.c.name, *forgotten),
     }
     if gone := counts["sources"]:
         store.write(lambda connection: note_verdicts(connection, Counter({Verdict.UNKNOWN.value: -gone})))
-        _delete(store, source_names.c.name, ~exists().where(sources.c.name == source_names.c.name))
+        _delete(
+            store, forget_names, source_names.c.name, ~exists().where(sources.c.name == source_names.c.name)
+        )
     return counts
 
 
-def _delete(store: Store, key: Column[Any], *conditions: ColumnElement[bool]) -> int:
+def _delete(store: Store, forget: Forget, key: Column[Any], *conditions: ColumnElement[bool]) -> int:
     """In pieces along an indexed column, so that running jobs get their turn at the store."""
 
     def piece(keys: list[Any], connection: Connection) -> int:
         lock_policy(connection)  # no batch is recorded meanwhile, which might need one of these rows
-        return connection.execute(delete(key.table).where(among(connection, key, keys), *conditions)).rowcount
+        return forget(connection, and_(among(connection, key, keys), *conditions))
 
     query = rest = select(key).where(*conditions).order_by(key).limit(CHUNK_ROWS)
     count = 0

@@ -1,14 +1,15 @@
 """Adding items to a job."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, update
 
 from store.bulk import Row, insert_rows
-from store.codes import Kind
+from store.codes import Kind, Outcome
 from store.keys import key_of, lane_key
 from store.queue.jobs import add_counts
 from store.schema.queue import items, lanes
@@ -87,6 +88,14 @@ class ItemRows:
         added = insert_rows(connection, items, "job_id key lane_id kind url context crawl_id", self._items)
         add_counts(connection, self._job_id, {"total": added})
         return added
+
+
+def flip_items(connection: Connection, which: ColumnElement[bool], outcome: Outcome) -> None:
+    """Turn clear items into flagged ones, or the reverse, and keep their jobs' counts right."""
+    old = Outcome.CLEAR if outcome is Outcome.FLAGGED else Outcome.FLAGGED
+    flip = update(items).where(which).values(outcome=outcome.value)
+    for job_id, count in sorted(Counter(connection.scalars(flip.returning(items.c.job_id))).items()):
+        add_counts(connection, job_id, {outcome: count, old: -count})
 
 
 def wake_lanes(connection: Connection, job_id: int, places: Iterable[tuple[str, str]]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select, update
+from sqlalchemy import Connection, Row, bindparam, func, select, update
 
 from store.codes import Outcome
 from store.errors import NotFound
@@ -13,6 +13,7 @@ JobRow = Row[Any]
 
 # Statements that run many times a second are built once: building one costs more than running it.
 _JOB = select(jobs).where(jobs.c.id == bindparam("id"))
+_NEWEST = select(func.max(jobs.c.id))
 _LOCKED_JOB = _JOB.with_for_update()
 
 
@@ -23,6 +24,11 @@ def get_job(connection: Connection, job_id: int, *, lock: bool = False) -> JobRo
     if job is None:
         raise NotFound(f"There is no job {job_id}. `pixsieve jobs list` shows them all.")
     return job
+
+
+def newest_job_id(connection: Connection) -> int:
+    """Ids only rise, so they order events where a clock could not be trusted to."""
+    return connection.scalar(_NEWEST) or 0
 
 
 def set_job(connection: Connection, job_id: int, **values: Any) -> None:

@@ -9,5 +9,5 @@ from store.schema.columns import metadata
 
 __all__ = ["REVISION", "access", "blocklist", "crawls", "evidence", "metadata", "queue", "summaries"]
 
-REVISION = "0001"
+REVISION = "0002"
 """The newest migration."""

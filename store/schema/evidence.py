@@ -50,6 +50,7 @@ results = Table(  # the last result for each URL
     Column("final_url", Text),
     Column("etag", Text),
     Column("last_modified", Text),
+    counter("newest_job_id"),  # when it was recorded: any job with a higher id began afterwards
     Index("results_by_source", "source", "key"),
     partial_index("results_by_outcome", "outcome", "key", where="outcome <> 'clear'"),
     partial_index("results_by_content", "sha256", where="sha256 IS NOT NULL"),
@@ -70,6 +71,7 @@ sightings = Table(
     Column("sha256", LargeBinary, nullable=False),
     Column("chain_id", Integer, nullable=False),
     Column("seen_at", Double, nullable=False),
+    counter("newest_job_id"),  # as in `results`
     Index("sightings_by_content", "sha256"),
 )
 
@@ -95,6 +97,8 @@ sources = Table(
     Column("signs", Text, nullable=False, server_default=""),
     Column("problem", Text),  # what stood in the way at the last try
     *map(counter, ["changes", "judged"]),  # the verdict is behind while changes > judged
+    Column("valid_from", Double),  # when the newest evidence that was left out as too old expired
+    partial_index("sources_by_lapse", "valid_from", where="valid_from IS NOT NULL"),
     Index("sources_by_verdict", "verdict", "name"),
     partial_index("sources_behind", "name", where="changes > judged"),
     partial_index("sources_by_expiry", "expires_at", where="expires_at IS NOT NULL"),

@@ -124,3 +124,11 @@ processes = Table(
     Column("rate", Double, nullable=False, server_default="0"),
     Column("stage_seconds", JSON, nullable=False),
 )
+
+clock = Table(  # one row: see store.queue.clock
+    "clock",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("correction", Double, nullable=False),
+    Column("latest", Double, nullable=False),
+)

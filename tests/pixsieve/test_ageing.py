@@ -29,6 +29,12 @@ def replace_site(web, host, route):
     web.add(host, "*", route)
 
 
+def work_on(pixsieve, web):
+    """A job that finds nothing, and only shows that the store is in use."""
+    job = pixsieve.json("scan", web.url("gone.test"), *web.options, code=1)
+    pixsieve.run("jobs", "delete", job["id"])
+
+
 def listed(pixsieve):
     return [line.strip(".") for line in pixsieve.run("export", "squid").stdout.split()]
 
@@ -59,6 +65,7 @@ def test_a_recheck_releases_a_cleaned_up_site_and_a_dead_one_only_expires(
     assert listed(pixsieve) == ["a.test"]
     assert "over 180 days old" in pixsieve.json("check", "c.test")["why"]
 
+    work_on(pixsieve, web)
     before = pixsieve.sources(), pixsieve.json("report", "source", "a.test")
     pruned = pixsieve.json("prune")
     assert (pruned["jobs"], pixsieve.json("jobs", "list")) == (2, [])
@@ -69,6 +76,8 @@ def test_a_recheck_releases_a_cleaned_up_site_and_a_dead_one_only_expires(
     assert [change["source"] for change in changes] == ["a.test"]
 
     let_days_pass(store, 400)
+    assert pixsieve.json("prune")["scores"] == 0  # so far, only the clock says that the time has passed
+    work_on(pixsieve, web)
     assert pixsieve.json("prune")["scores"] > 0
     assert pixsieve.images() == {}
 

@@ -14,7 +14,7 @@ _TIMES = {
     sightings: "seen_at",
     results: "seen_at",
     jobs: "created_at finished_at",
-    sources: "since last_seen evidence_at expires_at crawled_at crawl_tried_at",
+    sources: "since last_seen evidence_at valid_from expires_at crawled_at crawl_tried_at",
 }
 
 

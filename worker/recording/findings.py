@@ -3,30 +3,26 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from reports.verdicts.flags import known_images
+from reports.verdicts.flags import NewPicture, add_pictures, known_images
 from reports.verdicts.policy import flag_rules, rounded
-from store.bulk import among, insert_rows, replacing
+from reports.verdicts.results import NewResult, save_results
+from reports.verdicts.sightings import NewSighting, add_sightings
+from reports.verdicts.sources import Attempt, note_attempts
+from store.bulk import among
 from store.codes import Basis, Kind, Outcome
 from store.keys import key_of
 from store.names.source_names import Source, SourceKind
 from store.names.urls import parse_url
-from store.schema.evidence import pictures, results, sightings, sources
+from store.queue.jobs import newest_job_id
+from store.schema.evidence import pictures
 from worker.outcomes import Failure
 from worker.results import Document, ImageResult, Result
 from worker.work import Item, Work
 
-_RESULT_COLUMNS = (
-    "url job_id outcome source is_image reason detail sha256 chain_id seen_at final_url etag last_modified"
-)
-_SIGHTING_COLUMNS = "crawl_id job_id page url final_url via sha256 chain_id seen_at"
-# Once part of a fair sample, a URL stays so when it is listed again.
-_BEST_BASIS = (
-    f"basis = CASE WHEN sightings.basis = '{Basis.SAMPLE}' THEN sightings.basis ELSE excluded.basis END"
-)
 _LOCAL_KINDS = {Kind.FILE: SourceKind.folder, Kind.OBJECT: SourceKind.bucket}
 
 
@@ -44,40 +40,38 @@ class Findings:
         self._connection = connection
         self._work = work
         self.time = time
-        self._results: dict[int, tuple[Any, ...]] = {}
-        self._sightings: dict[tuple[str, int], tuple[Any, ...]] = {}
+        self._newest_job_id = newest_job_id(connection)
+        self._results: dict[int, NewResult] = {}
+        self._sightings: dict[tuple[str, int], NewSighting] = {}
         self._changes: Counter[str] = Counter()
         self._kinds: dict[str, SourceKind] = {}
         self._problems: dict[str, str | None] = {}
-        pictured: list[ImageResult] = []
+        images: list[ImageResult] = []
         for result in found:
-            pictured += (
-                [result]
-                if isinstance(result, ImageResult)
-                else result.inline
-                if isinstance(result, Document)
-                else []
-            )
-        self._flagged = self._store_scores(pictured) if pictured else {}
+            if isinstance(result, ImageResult):
+                images.append(result)
+            elif isinstance(result, Document):
+                images += result.inline
+        self._flagged = self._store_scores(images) if images else {}
 
-    def has_scores(self, pictured: ImageResult) -> bool:
-        return pictured.sha256 in self._flagged
+    def has_scores(self, image: ImageResult) -> bool:
+        return image.sha256 in self._flagged
 
-    def picture(self, item: Item, pictured: ImageResult) -> Ending:
+    def picture(self, item: Item, image: ImageResult) -> Ending:
         """It counts against the site that shows it and the host that served it, never one that redirected."""
-        context, final = item.context, pictured.final_url
+        context, final = item.context, image.final_url
         fair = Basis.SAMPLE if context.whole or self._work.options.representative else Basis.LISTED
         server = self._work.rules.namer.source_of(final) if final else None
         owner = self._owner(item) if context.source or server is None else server
         if item.crawl_id is None:
-            self._sight(owner, fair, item, pictured, context.pages[0] if context.pages else None)
+            self._sight(owner, fair, item, image, context.pages[0] if context.pages else None)
         else:
             for page in context.pages:
-                self._sight(owner, Basis.CRAWL, item, pictured, page)
+                self._sight(owner, Basis.CRAWL, item, image, page)
         if server and server.name != owner.name:
-            self._sight(server, Basis.SERVED, item, pictured, context.pages[0])
-        outcome = Outcome.FLAGGED if self._flagged[pictured.sha256] else Outcome.CLEAR
-        return self.result(item.url, Ending(outcome, owner.name, sha256=pictured.sha256), pictured)
+            self._sight(server, Basis.SERVED, item, image, context.pages[0])
+        outcome = Outcome.FLAGGED if self._flagged[image.sha256] else Outcome.CLEAR
+        return self.result(item.url, Ending(outcome, owner.name, sha256=image.sha256), image)
 
     def failure(self, item: Item, outcome: Outcome, failure: Failure) -> Ending:
         owner = self._owner(item)
@@ -91,22 +85,20 @@ class Findings:
         return self.result(item.url, ending, stamp=failure.stamp)
 
     def result(
-        self, url: str, ending: Ending, pictured: ImageResult | None = None, stamp: str | None = None
+        self, url: str, ending: Ending, image: ImageResult | None = None, stamp: str | None = None
     ) -> Ending:
-        work, key = self._work, key_of(url)
-        validators: tuple[str | None, ...] = (None, stamp, None)
-        if pictured:
-            validators = (_redirected(url, pictured), pictured.etag, pictured.last_modified)
-        chain_id = work.chain_id if pictured else None
-        self._results[key] = (
+        key = key_of(url)
+        self._results[key] = NewResult(
             key,
             url,
-            work.job_id,
-            ending.outcome.value,
-            *ending[1:],
-            chain_id,
-            self.time,
-            *validators,
+            self._work.job_id,
+            self._newest_job_id,
+            **ending._asdict(),
+            chain_id=self._work.chain_id if image else None,
+            seen_at=self.time,
+            final_url=_redirected(url, image) if image else None,
+            etag=image.etag if image else stamp,
+            last_modified=image.last_modified if image else None,
         )
         return ending
 
@@ -115,19 +107,13 @@ class Findings:
         self._changes[source.name] += 1
 
     def write(self) -> None:
-        # In key order, so that two jobs that share rows wait for each other rather than deadlock.
-        connection = self._connection
-        rows = [row for _, row in sorted(self._results.items())]
-        insert_rows(connection, results, f"key {_RESULT_COLUMNS}", rows, replacing(_RESULT_COLUMNS))
-        rows = [row for _, row in sorted(self._sightings.items())]
-        on_conflict = f"{_BEST_BASIS}, {replacing(_SIGHTING_COLUMNS)}"
-        insert_rows(connection, sightings, f"source key basis {_SIGHTING_COLUMNS}", rows, on_conflict)
-        rows = [
-            (name, self._kinds[name].value, self.time, count, self._problems.get(name))
-            for name, count in sorted(self._changes.items())
+        save_results(self._connection, self._results.values())
+        add_sightings(self._connection, self._sightings.values())
+        attempts = [
+            Attempt(name, self._kinds[name], self.time, count, self._problems.get(name))
+            for name, count in self._changes.items()
         ]
-        on_conflict = f"changes = sources.changes + excluded.changes, {replacing('kind last_seen problem')}"
-        insert_rows(connection, sources, "name kind last_seen changes problem", rows, on_conflict)
+        note_attempts(self._connection, attempts)
 
     def _owner(self, item: Item) -> Source:
         context = item.context
@@ -136,49 +122,49 @@ class Findings:
         href = context.pages[0] if context.pages else item.url
         return self._work.rules.namer.source_of(parse_url(href, max_bytes=len(href)))
 
-    def _sight(
-        self, source: Source, basis: Basis, item: Item, pictured: ImageResult, page: str | None
-    ) -> None:
+    def _sight(self, source: Source, basis: Basis, item: Item, image: ImageResult, page: str | None) -> None:
         work = self._work
         crawl_id = item.crawl_id if basis is Basis.CRAWL else None
         key = key_of(f"{crawl_id} {page} {item.url}" if crawl_id else item.url)
-        where = (page, item.url, _redirected(item.url, pictured), item.context.via)
-        row = (
-            source.name,
-            key,
-            basis.value,
-            crawl_id,
-            work.job_id,
-            *where,
-            pictured.sha256,
-            work.chain_id,
-            self.time,
+        self._sightings[source.name, key] = NewSighting(
+            source=source.name,
+            key=key,
+            basis=basis,
+            crawl_id=crawl_id,
+            job_id=work.job_id,
+            newest_job_id=self._newest_job_id,
+            page=page,
+            url=item.url,
+            final_url=_redirected(item.url, image),
+            via=item.context.via,
+            sha256=image.sha256,
+            chain_id=work.chain_id,
+            seen_at=self.time,
         )
-        self._sightings[source.name, key] = row
         self._problems[source.name] = None
         self.touch(source)
 
     def _store_scores(self, found: list[ImageResult]) -> dict[bytes, bool]:
-        """Return whether each is flagged. Scores already there stand, so all URLs of a file agree."""
+        """Return whether each is flagged."""
         connection, chain_id = self._connection, self._work.chain_id
-        if new := {pictured.sha256: pictured.scored for pictured in found if pictured.scored}:
+        if new := {image.sha256: image.scored for image in found if image.scored}:
             rule, known = flag_rules(connection)[chain_id], known_images(connection, new)
             rows = []
             for sha256, scored in sorted(new.items()):
                 scores = rounded(scored.scores)
                 flagged = known.get(sha256, rule.is_flagged(scores))
                 facts = (scored.phash, scored.width, scored.height, float(scored.skin), bool(scored.graphic))
-                rows.append((sha256, chain_id, json.dumps(scores, separators=(",", ":")), *facts, flagged))
-            columns = "sha256 chain_id scores phash width height skin graphic flagged"
-            all_new = all(pictured.sha256 in new for pictured in found)
-            if insert_rows(connection, pictures, columns, rows) == len(rows) and all_new:
-                return {row[0]: row[-1] for row in rows}
+                text = json.dumps(scores, separators=(",", ":"))
+                rows.append(NewPicture(sha256, chain_id, text, flagged, *facts))
+            all_new = all(image.sha256 in new for image in found)
+            if add_pictures(connection, rows) == len(rows) and all_new:
+                return {row.sha256: row.flagged for row in rows}
         query = select(pictures.c.sha256, pictures.c.flagged).where(
-            among(connection, pictures.c.sha256, {pictured.sha256 for pictured in found}),
+            among(connection, pictures.c.sha256, {image.sha256 for image in found}),
             pictures.c.chain_id == chain_id,
         )
         return {row.sha256: row.flagged for row in connection.execute(query)}
 
 
-def _redirected(url: str, pictured: ImageResult) -> str | None:
-    return pictured.final_url.href if pictured.final_url and pictured.final_url.href != url else None
+def _redirected(url: str, image: ImageResult) -> str | None:
+    return image.final_url.href if image.final_url and image.final_url.href != url else None

@@ -1,0 +1,41 @@
+"""The only writer of `results`: how each URL came out the last time."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, update
+
+from store.bulk import insert_all, replacing
+from store.codes import Outcome
+from store.schema.evidence import results
+
+
+class NewResult(NamedTuple):
+    key: int
+    url: str
+    job_id: int
+    newest_job_id: int
+    outcome: str
+    source: str | None
+    is_image: bool
+    reason: str | None
+    detail: str | None
+    sha256: bytes | None
+    chain_id: int | None
+    seen_at: float
+    final_url: str | None = None
+    etag: str | None = None
+    last_modified: str | None = None
+
+
+def save_results(connection: Connection, new: Iterable[NewResult]) -> None:
+    # In key order, so that two jobs that share rows wait for each other rather than deadlock.
+    insert_all(connection, results, sorted(new), replacing(" ".join(NewResult._fields[1:])))
+
+
+def change_results(connection: Connection, which: ColumnElement[bool], outcome: Outcome) -> None:
+    connection.execute(update(results).where(which).values(outcome=outcome.value))
+
+
+def forget_results(connection: Connection, which: ColumnElement[bool]) -> int:
+    return connection.execute(delete(results).where(which)).rowcount

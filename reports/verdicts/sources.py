@@ -1,0 +1,55 @@
+"""The only writer of `sources`. A source's verdict is behind while its `changes` exceed its `judged`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, update
+
+from store.bulk import insert_all, replacing, update_all
+from store.schema.evidence import sources
+
+BEHIND = sources.c.changes > sources.c.judged
+
+
+class Attempt(NamedTuple):
+    """What one batch did at a source."""
+
+    name: str
+    kind: str
+    last_seen: float
+    changes: int
+    problem: str | None
+
+
+class Judged(NamedTuple):
+    name: str
+    judged: int
+    verdict: str
+    reason: str
+    images: int
+    flagged: int
+    lower: float
+    upper: float
+    review: bool
+    evidence_at: float | None
+    valid_from: float | None
+    expires_at: float | None
+    since: float = 0.0
+
+
+def note_attempts(connection: Connection, attempts: Iterable[Attempt]) -> None:
+    on_conflict = f"changes = sources.changes + excluded.changes, {replacing('kind last_seen problem')}"
+    insert_all(connection, sources, sorted(attempts), on_conflict)
+
+
+def mark_behind(connection: Connection, which: ColumnElement[bool], **values: Any) -> None:
+    """These sources will be judged again, with these values set."""
+    connection.execute(update(sources).where(which).values(changes=sources.c.changes + 1, **values))
+
+
+def save_verdicts(connection: Connection, verdicts: Sequence[Judged]) -> None:
+    update_all(connection, sources, verdicts)
+
+
+def forget_sources(connection: Connection, which: ColumnElement[bool]) -> int:
+    return connection.execute(delete(sources).where(which)).rowcount
