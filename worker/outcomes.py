@@ -10,6 +10,7 @@ MAX_DETAIL_CHARACTERS = 300
 SKIPS = frozenset[str](
     {
         *(Reason.ROBOTS, Reason.OFF_SITE, Reason.NOT_A_PAGE, Reason.ARCHIVED, Reason.VANISHED),
+        Reason.NO_BROWSER,
         *(Refusal.TOO_SMALL, Refusal.BLANK, Refusal.SVG, Refusal.VIDEO),
     }
 )
