@@ -1,9 +1,10 @@
 """Tell pages and sitemaps from everything else, by content first: servers mislabel both."""
 
-import codecs
 import re
 import zlib
 from typing import Literal
+
+import webencodings
 
 HEAD_BYTES = 4096  # how much of a body is looked at
 
@@ -30,8 +31,7 @@ def sniff_document(head: bytes, content_type: str) -> Literal["page", "sitemap"]
 
 
 def _sniff_text(head: bytes, media_type: str) -> Literal["page", "sitemap"] | None:
-    wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = head.decode("utf-16" if wide else "utf-8-sig", "replace").lower().lstrip()
+    text = webencodings.decode(head, "utf-8")[0].lower().lstrip()
     if first := _FIRST_TAG.match(text):
         root = first[1].split()[-1].rpartition(":")[2]
         if root in ("urlset", "sitemapindex"):

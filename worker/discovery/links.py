@@ -2,7 +2,10 @@
 
 import re
 
+from webencodings import UTF8, Encoding
+
 from store.names.urls import BadUrl, Url, parse_url
+from worker.discovery.charsets import escape_query
 
 MAX_REFERENCES = 10_000  # resolved per page; each costs time in proportion to the base URL's length
 
@@ -44,8 +47,9 @@ _ACTION_LABEL = re.compile(
 class Resolver:
     """References of one page, against its base URL."""
 
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, encoding: Encoding = UTF8) -> None:
         self._base = base
+        self._encoding = encoding
         self._seen: dict[str, Url | None] = {}
 
     def rebase(self, reference: str) -> None:
@@ -54,7 +58,7 @@ class Resolver:
             self._seen.clear()
 
     def resolve(self, reference: str) -> Url | None:
-        reference = reference.strip()
+        reference = escape_query(reference.strip(), self._encoding)
         if not reference or reference[0] == "#":
             return None
         if reference not in self._seen and len(self._seen) < MAX_REFERENCES:

@@ -5,7 +5,6 @@ formatting tags cost Lexbor 200 MB, and nothing could interrupt it inside a work
 its first `</script>`, even where a comment within it opens another.
 """
 
-import codecs
 import html
 import re
 from collections.abc import Iterator
@@ -16,7 +15,6 @@ from typing import NamedTuple
 MAX_TAGS = 200_000
 _MAX_ATTRIBUTES = 200
 _MAX_REFERENCES = 50_000  # in one text; each costs about 70 bytes while it is replaced
-_CHARSET_PRESCAN_BYTES = 4096
 
 # Once started, each branch matches, so no stretch of text is scanned twice.
 _TOKEN = re.compile(
@@ -32,25 +30,12 @@ _RAW_TEXT_ENDS = {
     name: re.compile(rf"</{name}[\s/>]", re.I | re.A)
     for name in ("script", "style", "title", "textarea", "xmp", "iframe", "noembed", "noframes")
 }
-_META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}?charset\s*+=\s*+["']?([\w-]++)""", re.I)
-# Python's other codecs (punycode, unicode_escape, UTF-7...) are nothing that a browser would honour.
-_WEB_CODEC = re.compile(
-    r"utf-8|utf-16.*|iso8859.*|iso2022_jp|cp\d+|koi8.*|gb.*|big5.*|euc_..|shift_jis|tis-620"
-)
 
 
 class Tag(NamedTuple):
     name: str  # lower case; "/a" for an end tag, "" for a comment
     attributes: dict[str, str]
     text: str  # what follows up to the next tag, still escaped; all the content of a script or style
-
-
-def decode(body: bytes, charset: str | None) -> str:
-    """By the byte-order mark, then the HTTP header, then `<meta charset>`, then as UTF-8."""
-    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return body.decode("utf-16", "replace")
-    codec = None if body.startswith(codecs.BOM_UTF8) else _codec(charset) or _declared_codec(body)
-    return body.decode(codec or "utf-8-sig", "replace")
 
 
 def scan(text: str) -> Iterator[Tag]:
@@ -84,19 +69,3 @@ def _attributes(source: str) -> dict[str, str]:
         name, double, single, bare = attribute.groups("")
         found.setdefault(name.lower(), unescape(double or single or bare))
     return found
-
-
-def _declared_codec(body: bytes) -> str | None:
-    declared = _META_CHARSET.search(body, 0, _CHARSET_PRESCAN_BYTES)
-    codec = _codec(declared[1].decode()) if declared else None
-    return None if codec and codec.startswith("utf-16") else codec  # the tag was just read as ASCII
-
-
-def _codec(label: str | None) -> str | None:
-    try:
-        name = codecs.lookup(label or "").name
-    except (LookupError, ValueError):
-        return None
-    if name in ("ascii", "iso8859-1"):
-        return "cp1252"
-    return name if _WEB_CODEC.fullmatch(name) else None

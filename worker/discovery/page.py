@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from worker.discovery.charsets import decode
 from worker.discovery.images import Found, ImageCollector, is_image_url
 from worker.discovery.links import Resolver, is_action_label, page_link
-from worker.discovery.markup import Tag, decode, scan
+from worker.discovery.markup import Tag, scan
 from worker.discovery.signs import Sign, SignCollector
 
 __all__ = ["MAX_LINKS", "Found", "Page", "Sign", "read_page"]
@@ -29,13 +30,13 @@ class Page(NamedTuple):
 def read_page(body: bytes, url: str, charset: str | None, headers: Mapping[str, str]) -> Page:
     """Never fails: whatever the bytes are, a browser would show something. `url` is the final URL."""
     headers = {name.lower(): value for name, value in headers.items()}
-    resolver = Resolver(url)
+    text, encoding = decode(body, charset)
+    resolver = Resolver(url, encoding)
     images, signs = ImageCollector(resolver), SignCollector(headers)
     links: dict[str, None] = {}
     own = resolver.resolve(url)
     own_link = page_link(own) if own else None
     refresh = _refresh_target(headers.get("refresh", ""), resolver)
-    text = decode(body, charset)
     resolver.rebase(_base_reference(text))
     seen: set[str] = set()
     for tag in scan(text):
