@@ -21,14 +21,23 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+MAX_ID_LENGTH = 100
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
 def data():
+    """Only for tests of accuracy and of the public standard cases."""
     if not DATA.is_dir():
-        pytest.skip("the public test data is not in ../shared/data")
+        pytest.skip("the public test data is not in ../shared/data; see docs/testing.md")
     return DATA
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Every process must collect the same ids, so file contents and other made-up values stay out of them."""
+    if isinstance(val, bytes | float) or (isinstance(val, str) and len(val) > MAX_ID_LENGTH):
+        return argname
+    return None
 
 
 @pytest.hookimpl(wrapper=True)
