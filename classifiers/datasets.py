@@ -7,28 +7,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from classifiers.decode import LONG_SIDE, Picture, decode
 from classifiers.errors import ClassifierError, RefusedImageError
 from classifiers.results import ImageLimits
-
-IMAGE_SUFFIXES = frozenset(
-    {
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".heic",
-        ".heif",
-        ".jfif",
-        ".jpeg",
-        ".jpg",
-        ".jxl",
-        ".png",
-        ".tif",
-        ".tiff",
-        ".webp",
-    }
-)
+from classifiers.sniff import HEAD_BYTES, IMAGE_KINDS, file_kind
 
 
 @dataclass(frozen=True)
@@ -46,13 +30,19 @@ def image_files(folder: Path) -> list[Path]:
     files = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        and path.is_file()
+        if path.is_file()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and _is_image(path)
     )
     if not files:
         raise ClassifierError(f"{folder} holds no images.")
     return files
+
+
+def _is_image(path: Path) -> bool:
+    """By its name too, so that a damaged example is reported and not passed over."""
+    named = Image.registered_extensions().get(path.suffix.lower())
+    return named in IMAGE_KINDS or file_kind(read_file(path, HEAD_BYTES)) in IMAGE_KINDS
 
 
 def subfolder(path: Path, root: Path) -> str:
@@ -88,9 +78,10 @@ def read_pair(pair: MaskPair) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
     return rgb, level > (0 if level.max() == 1 else 127)
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, max_bytes: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(max_bytes)
     except OSError as error:
         raise ClassifierError(f"{path} cannot be read: {error.strerror}.") from error
 

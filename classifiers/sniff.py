@@ -19,6 +19,7 @@ _SIGNATURES = {
     VIDEO: rb"\0...(?:ftyp|moov|mdat)|\x1a\x45\xdf\xa3|RIFF....AVI |FLV\x01|OggS\0|\0\0\x01[\xba\xb3]"
     rb"|\x30\x26\xb2\x75\x8e\x66\xcf\x11",
 }
+IMAGE_KINDS = _SIGNATURES.keys() - {VIDEO}
 _KINDS = re.compile(
     b"|".join(b"(?P<%b>%b)" % (kind.encode(), pattern) for kind, pattern in _SIGNATURES.items()), re.DOTALL
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from reports.blocklist.targets import Target, TargetKind, parse_target, url_of
-from scheduler.inputs.lists.entries import IMAGE_NAME, BadLine, Entry, ListError, trim
+from scheduler.inputs.lists.entries import BadLine, Entry, ListError, names_a_picture, trim
 from scheduler.inputs.lists.lines import read_lines
 from scheduler.inputs.lists.reader import read_list
 from store.errors import BadValue, UserError
@@ -65,7 +65,7 @@ def _target(entry: Entry | BadLine) -> Target:
     if isinstance(entry, BadLine):
         raise BadValue(entry.problem.replace("a path", "a SHA-256"))
     target = parse_target(entry.text)
-    if target.kind is TargetKind.DOMAIN and IMAGE_NAME.search(target.name):
+    if target.kind is TargetKind.DOMAIN and names_a_picture(target.name):
         raise BadValue("a file's name; name an image by its URL or its SHA-256")
     return target
 

@@ -1,6 +1,5 @@
 """Taking up a batch: everything that it needs from the store, read once."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from store.bulk import among
 from store.codes import Kind, Outcome
 from store.database import now
 from store.keys import key_of
+from store.names.suffixes import has_image_path
 from store.queue.items import Context
 from store.queue.job_options import JobOptions
 from store.queue.jobs import get_job
@@ -20,8 +20,6 @@ from store.queue.leases import Allowance, start_batch
 from store.schema.crawls import crawls
 from store.schema.evidence import pictures, results
 from store.schema.queue import items, lanes
-
-_IMAGE_NAME = re.compile(r"\A[^?]*\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)(?:\?|\Z)", re.I)
 
 
 class Known(NamedTuple):
@@ -64,7 +62,7 @@ class Item(NamedTuple):
     @property
     def has_image_name(self) -> bool:
         """Content decides what a file is. The name only says what the user expected."""
-        return _IMAGE_NAME.search(self.url) is not None
+        return has_image_path(self.url)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from scheduler.inputs.lists import BadLine, ListError, read_list
-from scheduler.inputs.lists.entries import IMAGE_NAME, is_host, is_url
+from scheduler.inputs.lists.entries import is_host, is_url, names_a_picture
 from store.codes import Kind
 from store.errors import BadValue, UserError
 from store.names.file_names import name_of_path, path_of_name
@@ -138,7 +138,7 @@ class InputReader:
         if not path.is_file():  # a pipe can be read only once
             return False
         with path.open("rb") as file:
-            return self._is_image(file.read(4096)) or IMAGE_NAME.search(path.name) is not None
+            return self._is_image(file.read(4096)) or names_a_picture(path.name)
 
     def _unmarked(self, text: str, folder: Path | None) -> NewItem:
         if is_domain(text):
@@ -155,7 +155,7 @@ class InputReader:
 
 def is_domain(text: str) -> bool:
     host = text.partition("/")[0]
-    return is_host(text) and not _LIST_NAME.match(host) and not IMAGE_NAME.search(host)
+    return is_host(text) and not _LIST_NAME.match(host) and not names_a_picture(host)
 
 
 def _existing_path(text: str) -> Path | None:

@@ -22,7 +22,8 @@ def test_notes_and_hidden_files_are_not_examples(tmp_path):
     swatch_folder(folder / ".thumbnails", SKIN)
     for name in ("._0.png", "Thumbs.db", "notes.txt"):
         (folder / name).write_text("x")
-    assert image_files(folder) == [folder / "0.png"]
+    (folder / "download").write_bytes((folder / "0.png").read_bytes())
+    assert image_files(folder) == [folder / "0.png", folder / "download"]
 
 
 @pytest.mark.parametrize(

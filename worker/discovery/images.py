@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
+from store.names.suffixes import has_image_path, is_image_name
 from store.names.urls import Url
 from worker.discovery import css, furniture, srcset
 from worker.discovery.links import Resolver
@@ -22,7 +23,6 @@ _MAYBE_LAZY_FILE = ("data-url", "data-image", "data-img", "data-thumb")
 _LAZY_BACKGROUND = ("data-bg", "data-background", "data-background-image", "data-bg-src", "data-bg-image")
 _SOCIAL = frozenset({"og:image", "og:image:url", "og:image:secure_url", "twitter:image", "twitter:image:src"})
 _SOURCE_TYPES = frozenset({"", *(f"image/{kind}" for kind in ("jpeg", "jpg", "png", "webp", "avif", "gif"))})
-_IMAGE_FILE = re.compile(r"\.(?:jpe?g|jfif|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)\Z", re.I)
 _DATA_URL = re.compile(r"data:image/(?!svg|x-icon|vnd\.microsoft\.icon)([^,]{1,200}),", re.I)
 _DATA_PIECE = re.compile(r".{1,65536}+[^%]*+", re.S)
 
@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 def is_image_url(url: Url) -> bool:
     path = url.path.partition("?")[0]
-    return _IMAGE_FILE.search(path) is not None and "/File:" not in path  # a wiki's page about a file
+    return is_image_name(path) and "/File:" not in path  # a wiki's page about a file
 
 
 class ImageCollector:
@@ -157,7 +157,7 @@ def _url_like(value: str | None) -> str | None:
 
 
 def _image_file(value: str | None) -> str | None:
-    return value if value and _IMAGE_FILE.search(value.partition("?")[0]) else None
+    return value if value and has_image_path(value) else None
 
 
 def _decode_data(payload: str, is_base64: bool) -> bytes:

@@ -1,13 +1,11 @@
 """The folder layout of the Toulouse (UT1) lists, which squidGuard and e2guardian read."""
 
-import re
-
 from reports.blocklist.formats.draft import Draft, ipv4_addresses, outside_exceptions, two_lists
 from reports.blocklist.rules import Rules, UrlEntry
 from reports.blocklist.targets import url_of, without_www
+from store.names.suffixes import is_image_name
 
 MAX_LINE_LENGTH = 1000
-_IMAGE_FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|heic|jxl)\Z", re.I)
 
 
 def ut1(rules: Rules) -> Draft:
@@ -30,7 +28,7 @@ def _line(entry: UrlEntry) -> str | None:
     line = without_www(url.host) + url.path
     if ":" in url.host or len(line) > MAX_LINE_LENGTH:
         return None
-    if _IMAGE_FILE.search(url.path):
+    if is_image_name(url.path):
         return line
     if "." in url.path.rpartition("/")[2]:  # A page: with a slash added, it would match nothing.
         return None if entry.blocked else line

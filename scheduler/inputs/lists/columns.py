@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from scheduler.inputs.lists.entries import IMAGE_NAME, ListError, is_host, is_path, is_url, unwrap
+from scheduler.inputs.lists.entries import ListError, is_host, is_path, is_url, names_a_picture, unwrap
 from store.names.urls import is_address
 
 _HEADING = re.compile(
@@ -69,7 +69,7 @@ def _rank(cells: Sequence[str], named: bool) -> int:
 def rank_of(cell: str) -> int:
     if is_url(cell):
         return 3
-    if IMAGE_NAME.search(cell) and not ("/" in cell and is_host(cell)):
+    if names_a_picture(cell) and not ("/" in cell and is_host(cell)):
         return 1
     if is_host(cell):
         return 0 if is_address(cell.partition(":")[0]) or is_address(cell) else 2  # may be the clients'

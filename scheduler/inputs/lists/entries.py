@@ -3,13 +3,13 @@
 import re
 from typing import NamedTuple
 
+from store.names.suffixes import is_image_name
 from store.names.urls import is_address
 
 MAX_LINE_CHARACTERS = 1 << 20
 TOO_LONG = "\0too-long"  # stands in for a line past the limit
 
 PLAIN_URL = re.compile(r"https?://[!-~]++(?<![,;\"'>])")
-IMAGE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|bmp|tiff?|hei[cf]|jxl)(?:\?[^?\s]*+)?\Z", re.I)
 _URL = re.compile(r"[a-z][a-z0-9+.-]{0,15}://", re.I)
 _HOST = re.compile(
     r"(?:[^\s:/@]++:[^\s/@]*+@)?"
@@ -74,11 +74,17 @@ def is_host(text: str) -> bool:
     return _HOST.fullmatch(text) is not None or is_address(text)
 
 
+def names_a_picture(text: str) -> bool:
+    """Whether this ends in a picture's name, with or without a query."""
+    name, _, query = text.rpartition("?")
+    return is_image_name(text) or (is_image_name(name) and len(query.split()) < 2)
+
+
 def is_path(text: str) -> bool:
     if _ROOTED_PATH.match(text) or _RELATIVE_PATH.fullmatch(text):
         return True
     # A line of some unknown log may also end in a picture's name.
-    return IMAGE_NAME.search(text) is not None and not _HOLDS_ADDRESS.search(text)
+    return names_a_picture(text) and not _HOLDS_ADDRESS.search(text)
 
 
 def is_target(text: str) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from scheduler.inputs.lists.columns import is_heading
 from scheduler.inputs.lists.entries import (
-    IMAGE_NAME,
     PLAIN_URL,
     BadLine,
     Entry,
@@ -13,6 +12,7 @@ from scheduler.inputs.lists.entries import (
     is_comment_or_blank,
     is_host,
     is_url,
+    names_a_picture,
     to_entry,
     trim,
     unwrap,
@@ -69,14 +69,14 @@ def _values(text: str) -> list[str]:
     if all(is_url(word) or _is_domain(word) for word in words):
         return words
     if is_url(first):
-        complete = first.count("/") == 2 or first.endswith("/") or IMAGE_NAME.search(first)
+        complete = first.count("/") == 2 or first.endswith("/") or names_a_picture(first)
         noted = words[1] in ("-", "\u2013") or words[1].startswith("(")
-        if complete or (noted and not IMAGE_NAME.search(text)):
+        if complete or (noted and not names_a_picture(text)):
             return [first, *filter(is_url, words[1:])]
-    elif _is_domain(first) and not IMAGE_NAME.search(text) and not any(map(is_address, words)):
+    elif _is_domain(first) and not names_a_picture(text) and not any(map(is_address, words)):
         return [first]
     return [text]
 
 
 def _is_domain(word: str) -> bool:
-    return is_host(word) and not is_address(word) and not IMAGE_NAME.search(word)
+    return is_host(word) and not is_address(word) and not names_a_picture(word)

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 
 from scheduler.inputs.lists.columns import choose_column, is_heading, rank_of
 from scheduler.inputs.lists.entries import (
-    IMAGE_NAME,
     BadLine,
     Entry,
     Line,
     bad_line,
     is_host,
     is_url,
+    names_a_picture,
     to_entry,
     trim,
     unwrap,
@@ -78,7 +78,7 @@ def read_table(
 def _is_complete(value: str) -> bool:
     """Whether a delimiter after this value is unlikely to be a part of it."""
     value = unwrap(value)
-    if value.endswith("/") or IMAGE_NAME.search(value):
+    if value.endswith("/") or names_a_picture(value):
         return "?" not in value
     return "/" not in value.split("://")[-1]
 
@@ -92,7 +92,7 @@ def _is_split(cells: list[str], delimiter: str, expected: bool) -> bool:
         return expected or (not is_url(cells[0].split()[-1]) and any(map(rank_of, cells)))
     if _is_complete(cells[0]) or is_url(cells[1]):
         return True
-    return expected and not IMAGE_NAME.search(cells[-1])
+    return expected and not names_a_picture(cells[-1])
 
 
 def _named_header(rows: list[list[str]], column: str | None) -> int | None:
