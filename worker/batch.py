@@ -2,12 +2,11 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
-from worker.fetch.memory import Hold
 from worker.fetch.pacer import Pacer
-from worker.fetch.web.client import Attempt
-from worker.results import Report, Result
+from worker.results import OriginNews, Report, Result
 from worker.visit import Tools, Visitor
 from worker.work import Item, Work
 
@@ -41,17 +40,17 @@ async def run_batch(work: Work, tools: Tools, record: Callable[[Report], Awaitab
         for task in pending:
             task.cancel()
         await asyncio.gather(*pending, return_exceptions=True)
-        await batch.visitor.fetcher.close()
+        await batch.visitor.web.close()
     await record(batch.report(final=True))
 
 
 class _Batch:
     def __init__(self, work: Work, tools: Tools) -> None:
         self._work = work
-        self._memory = tools.memory
         self._pacers = {origin: Pacer(lane.allowance) for origin, lane in work.lanes.items()}
-        self.visitor = Visitor(work, tools, self._pacers)
-        self.unfinished: dict[int, tuple[Attempt, Hold] | None] = dict.fromkeys(work.items)
+        self._news: dict[str, OriginNews] = defaultdict(OriginNews)
+        self.visitor = Visitor(work, tools, self._pacers, self._news)
+        self.unfinished = {id: self.visitor.attempt_for(item) for id, item in work.items.items()}
         self._results: dict[int, Result] = {}
         self._released: dict[str, int] = {}
         self._pauses_told: set[Pacer] = set()
@@ -60,10 +59,9 @@ class _Batch:
         self._reported_load = len(work.items)
 
     async def do(self, item: Item) -> None:
-        attempt = self.visitor.attempt_for(item)
-        with self._memory.hold() as hold:
-            self.unfinished[item.id] = attempt, hold
-            self._results[item.id] = await self.visitor.visit(item, attempt, hold)
+        attempt = self.unfinished[item.id]
+        with attempt.hold:
+            self._results[item.id] = await self.visitor.visit(item, attempt)
         del self.unfinished[item.id]
 
     def should_report(self) -> bool:
@@ -71,26 +69,21 @@ class _Batch:
             return bool(self._results) or self._load() != self._reported_load
         if any(pacer.paused for pacer in self._pacers.values() if pacer not in self._pauses_told):
             return True
-        news = self.visitor.fetcher.client.news
         # The scheduler gives a host no more work until it has heard how the host wants to be treated.
         if len(self._pacers) <= FEW_HOSTS and any(
-            news[origin].robots is not None for origin in self._strangers & news.keys()
+            self._news[origin].robots is not None for origin in self._strangers & self._news.keys()
         ):
             return True
         few_left = len(self.unfinished) <= STRAGGLER_SHARE * self._reported_load
         return few_left and self._load() == 0
 
     def report(self, *, final: bool = False) -> Report:
-        client = self.visitor.fetcher.client
         results, self._results = self._results, {}
-        news = dict(client.news)
-        client.news.clear()
+        news = dict(self._news)
+        self._news.clear()
         self._strangers -= {origin for origin, heard in news.items() if heard.robots is not None}
-        yet_to_ask = {
-            self._work.items[id].lane.origin
-            for id, state in self.unfinished.items()
-            if not state or not state[0].asked
-        }
+        items = self._work.items
+        yet_to_ask = {items[id].lane.origin for id, attempt in self.unfinished.items() if not attempt.asked}
         pauses, released = {}, {}
         for origin, pacer in self._pacers.items():
             host = self._work.lanes[origin].host
@@ -107,6 +100,5 @@ class _Batch:
         return Report(results, news, pauses, released, None if final else self._reported_load)
 
     def _load(self) -> int:
-        return sum(
-            not state or not state[0].asked or state[1].waits_for_us for state in self.unfinished.values()
-        )
+        attempts = self.unfinished.values()
+        return sum(not attempt.asked or attempt.hold.waits_for_us for attempt in attempts)

@@ -71,6 +71,13 @@ class OriginNews:
     robots: str | None = None
     crawl_delay: float | None = None
 
+    def count_answer(self) -> None:
+        self.answered, self.failures = True, 0
+
+    def count_failure(self, failure: Failure) -> None:
+        if failure.retry:
+            self.failures, self.failure_reason = self.failures + 1, failure.reason
+
 
 @dataclass(frozen=True)
 class Report:

@@ -1,8 +1,7 @@
 """A bound on the downloaded bytes that one process holds."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Self
 
 
 class MemoryBudget:
@@ -19,17 +18,9 @@ class MemoryBudget:
         self.favoured: Hold | None = None
         self.freed = asyncio.Event()
 
-    @contextmanager
-    def hold(self) -> Iterator["Hold"]:
-        hold = Hold(self)
-        try:
-            yield hold
-        finally:
-            hold.release()
-
 
 class Hold:
-    """One item's bytes."""
+    """One item's bytes, which are released at the end of a `with` block."""
 
     def __init__(self, budget: MemoryBudget) -> None:
         self._budget = budget
@@ -66,7 +57,10 @@ class Hold:
         self._budget.complete += not self._complete
         self._complete = True
 
-    def release(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
         budget = self._budget
         budget.used -= self._bytes
         budget.complete -= self._complete

@@ -3,7 +3,7 @@ import asyncio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worker.fetch.memory import MemoryBudget
+from worker.fetch.memory import Hold, MemoryBudget
 
 
 @given(st.integers(1, 50), st.lists(st.lists(st.integers(1, 20), max_size=8), min_size=1, max_size=12))
@@ -11,7 +11,7 @@ def test_all_downloads_finish_within_the_budget_plus_one_file(limit, downloads):
     budget, used = MemoryBudget(limit), [0]
 
     async def download(chunks):
-        with budget.hold() as hold:
+        with Hold(budget) as hold:
             for size in chunks:
                 await hold.take(size)
                 used.append(budget.used)

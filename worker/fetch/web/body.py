@@ -5,7 +5,6 @@ import io
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
-from typing import Literal, NamedTuple
 
 import httpx
 
@@ -14,7 +13,7 @@ from classifiers.sniff import VIDEO, file_kind, looks_like_image, looks_like_svg
 from store.codes import Reason
 from store.queue.job_options import Limits
 from worker.discovery.documents import HEAD_BYTES, sniff_document
-from worker.fetch.memory import Hold
+from worker.fetch.fetcher import Attempt, Content
 from worker.fetch.web.failures import NETWORK_ERRORS
 from worker.outcomes import Failure, too_large
 
@@ -24,21 +23,10 @@ PEEK_SECONDS = 1
 _COMPRESSED = ("gzip", "x-gzip", "deflate")
 _COMPRESSED_STARTS = (b"\x1f", b"\x78")
 
-Content = Literal["image", "page", "sitemap"]
-
-
-class Body(NamedTuple):
-    content: Content
-    data: bytes
-
 
 async def read_body(
-    response: httpx.Response,
-    wanted: tuple[Content, ...],
-    limits: Limits,
-    hold: Hold,
-    deadline: asyncio.Timeout,
-) -> Body:
+    response: httpx.Response, wanted: tuple[Content, ...], limits: Limits, attempt: Attempt
+) -> tuple[Content, bytes]:
     """The first bytes say what it is, and so which limit holds and whether to read on at all."""
     caps: dict[Content, int] = {content: getattr(limits, f"max_{content}_bytes") for content in wanted}
     length = response.headers.get("content-length", "")
@@ -49,8 +37,8 @@ async def read_body(
     content: Content | None = None
     async with aclosing(_inflated(response)) as chunks:  # type: ignore[type-var]
         async for chunk in chunks:
-            if not hold.try_take(len(chunk)):
-                await _wait_for_memory(hold, len(chunk), deadline)
+            if not attempt.hold.try_take(len(chunk)):
+                await _wait_for_memory(attempt, len(chunk))
             buffer.write(chunk)
             if content is None and buffer.tell() >= HEAD_BYTES:
                 content = _content_of(buffer.getvalue(), response, wanted)
@@ -60,8 +48,7 @@ async def read_body(
     content = content or _content_of(data, response, wanted)
     if len(data) > caps[content]:
         raise too_large(content, limits)
-    hold.complete()
-    return Body(content, data)
+    return content, data
 
 
 async def read_start(response: httpx.Response, count: int) -> bytes:
@@ -82,13 +69,13 @@ async def peek(response: httpx.Response) -> bytes:
     return b""
 
 
-async def _wait_for_memory(hold: Hold, count: int, deadline: asyncio.Timeout) -> None:
+async def _wait_for_memory(attempt: Attempt, count: int) -> None:
     """The wait is ours, so it does not count against the host's time."""
-    clock = asyncio.get_running_loop().time
+    clock, deadline = asyncio.get_running_loop().time, attempt.deadline
     left = (deadline.when() or 0) - clock()
     if not deadline.expired():
         deadline.reschedule(None)
-    await hold.take(count)
+    await attempt.hold.take(count)
     deadline.reschedule(clock() + left)
 
 

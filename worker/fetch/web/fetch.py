@@ -2,10 +2,9 @@
 
 import asyncio
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from http import HTTPStatus
-from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 import httpx
@@ -13,16 +12,16 @@ import httpx
 from store.codes import Kind, Reason
 from store.names.urls import Url, parse_url
 from worker.discovery.page import Sign, read_page
-from worker.fetch.memory import Hold
+from worker.fetch.fetcher import Attempt, Content, Fetched, FetchedDocument, FetchedImage
 from worker.fetch.pacer import Pacer
-from worker.fetch.web.body import Body, Content, peek, read_body
-from worker.fetch.web.client import Attempt, Client
+from worker.fetch.web.body import peek, read_body
+from worker.fetch.web.client import Client, Request
 from worker.fetch.web.cookies import dump_cookies
 from worker.fetch.web.failures import failure_of_status
 from worker.fetch.web.network import Connections
 from worker.fetch.web.robots_cache import RobotsCache
 from worker.outcomes import Failure
-from worker.results import Postponed
+from worker.results import OriginNews, Postponed
 from worker.work import Item, Work
 
 MAX_VALIDATOR_CHARACTERS = 200
@@ -32,33 +31,20 @@ _CHALLENGE_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS, HTTPS
 _NO_HTTPS = (Reason.CONNECT, Reason.TLS, Reason.TIMEOUT, Reason.BAD_REPLY)
 
 
-class Fetched(NamedTuple):
-    url: Url
-    body: Body | None
-    """None when it has not changed since the last visit."""
-    headers: httpx.Headers
-    charset: str | None
-    sitemaps: Sequence[str]
-    redirects: int
-
-    def validator(self, name: str) -> str | None:
-        value: str = self.headers.get(name, "")
-        usable = value.isascii() and value.isprintable() and 0 < len(value) <= MAX_VALIDATOR_CHARACTERS
-        return value if usable else None
-
-
-class Fetcher:
-    def __init__(self, work: Work, network: Connections, pacers: Mapping[str, Pacer]) -> None:
-        self.client = Client(network, work.options)
+class WebFetcher:
+    def __init__(
+        self, work: Work, network: Connections, pacers: Mapping[str, Pacer], news: Mapping[str, OriginNews]
+    ) -> None:
+        self.client = Client(network, work.options, news)
         self._work = work
         self._pacers = pacers
-        self._robots = RobotsCache(self.client, work.options)
+        self.robots = RobotsCache(self.client, work.options)
 
-    async def fetch(self, item: Item, attempt: Attempt, hold: Hold) -> Fetched:
+    async def fetch(self, item: Item, attempt: Attempt) -> Fetched:
         context = item.context
         url = parse_url(context.target or item.url, max_bytes=self._work.options.limits.max_url_bytes)
         try:
-            return await self._follow(item, url, attempt, hold)
+            return await self._follow(item, url, attempt)
         except Failure as failure:
             if item.kind is not Kind.SITE or failure.reason not in _NO_HTTPS:
                 raise
@@ -80,45 +66,49 @@ class Fetcher:
             raise Failure(Reason.OFF_SITE, f"it redirects to {target.host}")
 
     async def close(self) -> None:
-        self._robots.close()
+        self.robots.close()
         await self.client.close()
 
-    async def _follow(self, item: Item, url: Url, attempt: Attempt, hold: Hold) -> Fetched:
+    async def _follow(self, item: Item, url: Url, attempt: Attempt) -> Fetched:
         redirects = item.context.redirects
         while True:
             try:
-                answer = await self._ask(item, url, attempt, hold, redirects)
+                answer = await self._ask(item, url, attempt, redirects)
             except Postponed:
                 if redirects == item.context.redirects:
                     raise
                 cookies = dump_cookies(attempt.cookies) if attempt.cookies else None
                 moved = replace(item.context, target=url.href, redirects=redirects, cookies=cookies)
                 raise Postponed(url, moved) from None
-            if isinstance(answer, Fetched):
+            if not isinstance(answer, Url):
                 return answer
             url, redirects = answer, redirects + 1
             self.check_redirect(item, url, redirects)
 
-    async def _ask(self, item: Item, url: Url, attempt: Attempt, hold: Hold, redirects: int) -> Fetched | Url:
+    async def _ask(self, item: Item, url: Url, attempt: Attempt, redirects: int) -> Fetched | Url:
         """One request. A Url is where it redirects to."""
         lane = self._work.lanes.get(url.origin)
         if lane is None or lane.allowance is None:
             raise Postponed
         pacer, sitemaps = self._pacers[url.origin], []
         if not self._work.options.ignore_robots:
-            sitemaps = (await self._robots.permit(url, lane.robots, pacer)).sitemaps
+            sitemaps = (await self.robots.permit(url, lane.robots, pacer)).sitemaps
         wanted = _wanted(item)
         headers = _headers(item, url, wanted)
-        async with self.client.get(url, headers, pacer, attempt) as response:
+        async with self.client.open(Request(url, headers), pacer, attempt) as response:
             status = response.status_code
             conditional = "If-None-Match" in headers or "If-Modified-Since" in headers
-            if status == HTTPStatus.NOT_MODIFIED and conditional:
+            if status == HTTPStatus.NOT_MODIFIED and conditional and item.known:
                 await peek(response)
-                return Fetched(url, None, response.headers, None, sitemaps, redirects)
+                return FetchedImage(None, url, item.known.etag, item.known.last_modified)
             if response.is_success:
-                body = await read_body(response, wanted, self._work.options.limits, hold, attempt.deadline)
-                charset = None if body.content == "image" else response.charset_encoding
-                return Fetched(url, body, response.headers, charset, sitemaps, redirects)
+                content, data = await read_body(response, wanted, self._work.options.limits, attempt)
+                if content == "image":
+                    return FetchedImage(
+                        data, url, _validator(response, "etag"), _validator(response, "last-modified")
+                    )
+                charset = response.charset_encoding
+                return FetchedDocument(content, data, url, response.headers, charset, sitemaps, redirects)
             start = await peek(response)
         if target := self.client.redirect_target(response, url):
             return target
@@ -127,6 +117,12 @@ class Fetcher:
             if Sign.challenge in page.signs:
                 raise Failure(Reason.CHALLENGE, f"a bot challenge (HTTP {status})")
         raise failure_of_status(status)
+
+
+def _validator(response: httpx.Response, name: str) -> str | None:
+    value: str = response.headers.get(name, "")
+    usable = value.isascii() and value.isprintable() and 0 < len(value) <= MAX_VALIDATOR_CHARACTERS
+    return value if usable else None
 
 
 def _wanted(item: Item) -> tuple[Content, ...]:

@@ -8,9 +8,11 @@ from store.codes import Reason
 from store.names.urls import Url, parse_url
 from store.queue.job_options import JobOptions
 from store.queue.leases import Allowance
+from worker.fetch.fetcher import Attempt
+from worker.fetch.memory import Hold, MemoryBudget
 from worker.fetch.pacer import Pacer
 from worker.fetch.web.body import peek, read_start
-from worker.fetch.web.client import Attempt, Client
+from worker.fetch.web.client import Client, Request
 from worker.fetch.web.robots import Robots
 from worker.outcomes import Failure
 from worker.results import Postponed
@@ -68,15 +70,17 @@ class RobotsCache:
     async def _download(self, origin: str, pacer: Pacer) -> str:
         """By RFC 9309, a file that is not there allows everything, and a server error allows nothing."""
         url = first = parse_url(f"{origin}/robots.txt")
-        attempt = Attempt(self._options.timeout, PAUSE_SECONDS)
+        limit = self._options.limits.max_robots_bytes
+        attempt = Attempt(self._options.timeout, PAUSE_SECONDS, Hold(MemoryBudget(limit)))
         for hop in range(MAX_REDIRECTS + 1):
             # A redirect cannot be queued as an item's can, so it is followed to any host.
             hop_pacer = pacer if url.host == first.host else Pacer(Allowance(1, share=1))
             try:
-                async with self._client.get(url, {}, hop_pacer, attempt, follow_up=hop > 0) as response:
+                async with self._client.open(
+                    Request(url, {}), hop_pacer, attempt, follow_up=hop > 0
+                ) as response:
                     status = response.status_code
                     if response.is_success:
-                        limit = self._options.limits.max_robots_bytes
                         body = await read_start(response, limit)
                         whole_lines = body if len(body) < limit else body.rpartition(b"\n")[0]
                         return whole_lines.decode(errors="replace").replace("\0", "")
@@ -88,7 +92,7 @@ class RobotsCache:
                 raise
             if status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS:
                 unavailable = Failure(Reason.ROBOTS_UNAVAILABLE, f"robots.txt gave HTTP {status}", retry=True)
-                self._client.count_failure(origin, unavailable)
+                self._client.news[origin].count_failure(unavailable)
                 raise unavailable
             if target is None:
                 break
