@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from classifiers.decode import Picture, decode
@@ -11,7 +11,7 @@ from classifiers.errors import ClassifierError, RefusedImageError
 from classifiers.evidence import is_blank, is_graphic, skin_share
 from classifiers.phash import perceptual_hash
 from classifiers.results import ImageLimits, Refusal, Refused, Scored
-from classifiers.spec import ChainSpec, installed_version
+from classifiers.spec import ChainSpec, StageSpec, installed_version
 from classifiers.stages import Finding, Precision, Runtime, stage_module
 
 _WAITING_BYTES = 16 * 2**20
@@ -43,10 +43,26 @@ class _Case:
     evidence: Scored
     """Everything but the scores."""
     steps: list[Step]
+    scores: dict[str, float] = field(default_factory=dict)
+    refused: Refused | None = None
+
+    def passes_gate(self, spec: StageSpec) -> bool:
+        return not spec.gate or max(self.scores[label] for label in spec.gate_labels) >= spec.gate
+
+    def add(self, spec: StageSpec, seconds: float, finding: Finding) -> None:
+        self.scores |= finding.scores
+        self.steps.append(Step(spec.use, seconds, finding))
+
+    def cap_scores(self, ceiling: float) -> None:
+        self.scores = {label: min(score, ceiling) for label, score in self.scores.items()}
+
+    @property
+    def result(self) -> Scored | Refused:
+        return self.refused or replace(self.evidence, scores=self.scores)
 
 
 class Chain:
-    """Each picture is scored alone, so no score depends on the rest of a batch."""
+    """No score depends on the rest of a batch, and a file that a stage refuses is refused alone."""
 
     def __init__(self, spec: ChainSpec, limits: ImageLimits, runtime: Runtime) -> None:
         self.spec = spec
@@ -67,11 +83,9 @@ class Chain:
                     waiting[index] = case
                 held = sum(frame.nbytes for case in waiting.values() for frame in case.picture.frames)
                 if held > _WAITING_BYTES or index == len(blobs) - 1:
-                    # Like work is done together, and like shapes, so that it stays in the CPU's caches.
-                    for number in sorted(
-                        waiting, key=lambda n: waiting[n].picture.width / waiting[n].picture.height
-                    ):
-                        results[number] = self._score(waiting.pop(number), explain=False)
+                    self._score(list(waiting.values()), explain=False)
+                    results |= {number: case.result for number, case in waiting.items()}
+                    waiting.clear()
         return [results[index] for index in range(len(blobs))]
 
     def explain(self, blob: bytes) -> Explanation:
@@ -79,8 +93,8 @@ class Chain:
         with self._one_at_a_time:
             if isinstance(case := self._open(blob), Refused):
                 return Explanation(case, (), None)
-            result = self._score(case, explain=True)
-            return Explanation(result, tuple(case.steps), case.picture)
+            self._score([case], explain=True)
+            return Explanation(case.result, tuple(case.steps), case.picture)
 
     def _open(self, blob: bytes) -> _Case | Refused:
         started = time.perf_counter()
@@ -102,23 +116,28 @@ class Chain:
         ]
         return _Case(picture, evidence, steps)
 
-    def _score(self, case: _Case, explain: bool) -> Scored | Refused:
-        scores: dict[str, float] = {}
+    def _score(self, cases: list[_Case], explain: bool) -> None:
+        # Like shapes go together, so that their work stays in the CPU's caches.
+        cases = sorted(cases, key=lambda case: case.picture.width / case.picture.height)
         for spec, stage in zip(self.spec.stages, self._stages, strict=True):
+            asked = []
+            for case in cases:
+                if case.passes_gate(spec):
+                    asked.append(case)
+                else:
+                    note = f"not run: no score reached {spec.gate:g}"
+                    case.add(spec, 0.0, Finding(dict.fromkeys(spec.labels, 0.0), note))
             started = time.perf_counter()
-            if spec.gate and max(scores[label] for label in spec.gate_labels) < spec.gate:
-                finding = Finding(dict.fromkeys(spec.labels, 0.0), f"not run: no score reached {spec.gate:g}")
-            else:
-                try:
-                    finding = stage.examine(case.picture, explain=explain)
-                except RefusedImageError as error:  # A stage may decode again, in more detail.
-                    return error.refused
+            answers = stage.examine([case.picture for case in asked], explain=explain)
+            seconds = time.perf_counter() - started
+            for case, answer in zip(asked, answers, strict=True):
+                if isinstance(answer, Refused):
+                    case.refused = answer
+                    continue
                 if spec.confirm:
-                    opinion = max(finding.scores[label] for label in spec.confirm)
-                    scores = {label: min(score, opinion) for label, score in scores.items()}
-            scores.update(finding.scores)
-            case.steps.append(Step(spec.use, time.perf_counter() - started, finding))
-        return replace(case.evidence, scores=scores)
+                    case.cap_scores(max(answer.scores[label] for label in spec.confirm))
+                case.add(spec, seconds / len(asked), answer)
+            cases = [case for case in cases if case.refused is None]
 
 
 def load_chain(

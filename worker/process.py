@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -38,8 +37,6 @@ T = TypeVar("T")
 BLOCKING_THREADS = 48
 IDLE_NETWORKS = 8
 STORE_RETRY_SECONDS = 1
-MAX_IMAGE_SECONDS = 120
-"""A classifier that spends longer on one file is taken to hang."""
 RATE_SMOOTHING = 0.3
 
 log = logging.getLogger(__name__)
@@ -139,8 +136,7 @@ class WorkerProcess:
     async def _keep_beating(self) -> None:
         rate, counted, beating = 0.0, 0, None
         while True:
-            busy_since = self._scorer.busy_since
-            if busy_since is None or time.monotonic() - busy_since < MAX_IMAGE_SECONDS:
+            if not self._scorer.hangs:
                 self._on_progress()
             rate += RATE_SMOOTHING * ((self._items - counted) / HEARTBEAT_SECONDS - rate)
             counted = self._items

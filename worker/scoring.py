@@ -2,19 +2,24 @@
 
 import asyncio
 import hashlib
+import logging
 import threading
 import time
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from math import inf
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from sqlalchemy import select
 
+from classifiers.errors import ClassifierError
 from classifiers.results import Refused, Scored
 from reports.verdicts.policy import ChainChoice
 from store.bulk import among
-from store.database import Store, Unavailable
+from store.database import Store
+from store.errors import StoreError
 from store.queue.job_options import Limits
 from store.schema.evidence import pictures
 from worker.chains import Machine, load_choice
@@ -26,6 +31,11 @@ GROUP_IMAGES = 16
 GROUP_BYTES = 8 * 2**20
 RECENT_IMAGES = 2048
 """Scores are remembered for about as long as they may take to reach the store."""
+HANG_SECONDS = 120
+HANG_SECONDS_PER_IMAGE = 10
+"""A classifier that spends longer than these two on one group is taken to hang."""
+
+log = logging.getLogger(__name__)
 
 
 class _Request(NamedTuple):
@@ -38,13 +48,17 @@ class Scorer:
     def __init__(
         self, store: Store, machine: Machine, warm: tuple[ChainChoice, Limits] | None = None
     ) -> None:
-        self.busy_since: float | None = None
         self.seconds = 0.0
+        self._hangs_at = inf
         self._store = store
         self._machine = machine
         self._queue: SimpleQueue[_Request] = SimpleQueue()
         self._recent: OrderedDict[tuple[int, bytes], Scored] = OrderedDict()
         threading.Thread(target=self._run, args=(warm,), name="classifier", daemon=True).start()
+
+    @property
+    def hangs(self) -> bool:
+        return time.monotonic() > self._hangs_at
 
     async def score(self, data: bytes, work: Work) -> ImageResult:
         request = _Request(data, work, asyncio.get_running_loop().create_future())
@@ -69,43 +83,59 @@ class Scorer:
         return [request for request in group if not request.answer.cancelled()]
 
     def _serve(self, group: list[_Request]) -> None:
-        if not group:
-            return
-        hashes = [hashlib.sha256(request.data).digest() for request in group]
-        stored = self._stored(hashes)
-        answers: list[ImageResult | Exception] = []
-        for request, sha256 in zip(group, hashes, strict=True):
-            self.busy_since = time.monotonic()
-            try:
-                known = (request.work.chain_id, sha256) in stored
-                answers.append(ImageResult(sha256, None if known else self._classify(request, sha256)))
-            except Exception as error:
-                answers.append(error)
-            self.seconds += time.monotonic() - self.busy_since
-        self.busy_since = None
-        futures = [request.answer for request in group]
-        with suppress(RuntimeError):  # the process is ending
+        by_job: dict[int, list[_Request]] = defaultdict(list)
+        for request in group:
+            by_job[request.work.job_id].append(request)
+        for requests in by_job.values():
+            started = time.monotonic()
+            self._hangs_at = started + HANG_SECONDS + HANG_SECONDS_PER_IMAGE * len(requests)
+            answers = self._answers(requests[0].work, [request.data for request in requests])
+            self.seconds += time.monotonic() - started
+            self._hangs_at = inf
+            futures = [request.answer for request in requests]
             futures[0].get_loop().call_soon_threadsafe(_deliver, futures, answers)
 
-    def _stored(self, hashes: list[bytes]) -> set[tuple[int, bytes]]:
-        with suppress(Unavailable), self._store.read() as connection:
-            query = select(pictures.c.chain_id, pictures.c.sha256).where(
-                among(connection, pictures.c.sha256, hashes)
-            )
-            return {(chain_id, sha256) for chain_id, sha256 in connection.execute(query)}
-        return set()
+    def _answers(self, work: Work, blobs: list[bytes]) -> list[ImageResult | Exception]:
+        hashes = [hashlib.sha256(blob).digest() for blob in blobs]
+        found: dict[bytes, Scored | Refused | Exception | None] = {
+            sha256: recent for sha256 in hashes if (recent := self._recent.get((work.chain_id, sha256)))
+        }
+        found |= dict.fromkeys(self._stored(work.chain_id, hashes))
+        new = {sha256: blob for sha256, blob in zip(hashes, blobs, strict=True) if sha256 not in found}
+        for sha256, result in zip(new, self._classify(work, list(new.values())), strict=True):
+            found[sha256] = result
+            if isinstance(result, Scored):
+                self._recent[work.chain_id, sha256] = result
+        while len(self._recent) > RECENT_IMAGES:
+            self._recent.popitem(last=False)
+        return [_answer(sha256, found[sha256]) for sha256 in hashes]
 
-    def _classify(self, request: _Request, sha256: bytes) -> Scored:
-        work = request.work
-        key = (work.chain_id, sha256)
-        if key not in self._recent:
-            [result] = load_choice(work.chain, work.options.limits, self._machine).classify([request.data])
-            if isinstance(result, Refused):
-                raise Failure(result.reason, result.detail)
-            self._recent[key] = result
-            if len(self._recent) > RECENT_IMAGES:
-                self._recent.popitem(last=False)
-        return self._recent[key]
+    def _stored(self, chain_id: int, hashes: list[bytes]) -> list[bytes]:
+        """Those whose scores the store has. This only saves work, so pictures need not wait for a store."""
+        try:
+            with self._store.read() as connection:
+                query = select(pictures.c.sha256).where(among(connection, pictures.c.sha256, hashes))
+                return list(connection.scalars(query.where(pictures.c.chain_id == chain_id)))
+        except StoreError as error:
+            log.warning("classifying without a look at the stored scores: %s", error)
+            return []
+
+    def _classify(self, work: Work, blobs: list[bytes]) -> Sequence[Scored | Refused | Exception]:
+        if not blobs:
+            return []
+        try:
+            return load_choice(work.chain, work.options.limits, self._machine).classify(blobs)
+        except Exception as error:
+            if len(blobs) == 1 or isinstance(error, ClassifierError):
+                return [error] * len(blobs)
+        # One of them has met a bug, and must fail alone.
+        return [result for blob in blobs for result in self._classify(work, [blob])]
+
+
+def _answer(sha256: bytes, result: Scored | Refused | Exception | None) -> ImageResult | Exception:
+    if isinstance(result, Refused):
+        return Failure(result.reason, result.detail)
+    return result if isinstance(result, Exception) else ImageResult(sha256, result)
 
 
 def _deliver(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from classifiers.byte_stats.estimators import Estimator, estimate
 from classifiers.byte_stats.stream import coded_bytes
 from classifiers.decode import Picture
-from classifiers.stages import Finding
+from classifiers.stages import Finding, PerPictureStage
 from classifiers.stages.tables import Tables, not_tables
 
 LABEL = "skin"
@@ -23,7 +23,7 @@ class Distance(StrEnum):
 
 
 @dataclass(frozen=True)
-class ByteClassifier:
+class ByteClassifier(PerPictureStage):
     estimator: Estimator
     skin: NDArray[np.float64]
     other: NDArray[np.float64]
@@ -52,7 +52,7 @@ class ByteClassifier:
         margin = (to_other - to_skin) / self._between(self.skin, self.other)
         return min(max(0.5 + margin / 2, 0.0), 1.0)
 
-    def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
+    def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
         to_skin, to_other = max(map(self.distances, coded_bytes(picture)), key=lambda pair: self.score(*pair))
         note = f"{self.estimator.name} distance {to_skin:.3g} to skin, {to_other:.3g} to other images"
         return Finding({LABEL: self.score(to_skin, to_other)}, note)

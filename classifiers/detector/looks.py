@@ -16,7 +16,7 @@ from classifiers.detector.labels import LABELS
 from classifiers.detector.network import SIDE, Network, Sight, square
 from classifiers.detector.tiles import crop, tiles
 from classifiers.pixels import Pixels, fit
-from classifiers.stages import Box, Finding, Runtime
+from classifiers.stages import Box, Finding, PerPictureStage, Runtime
 
 REDUCED_BORDERLINE = (0.36, 0.51)
 ROUNDED_BORDERLINE = (0.43, 0.51)
@@ -58,14 +58,14 @@ class _View:
     """Whether `pixels` come from less than `detail` holds."""
 
 
-class Detector:
+class Detector(PerPictureStage):
     def __init__(self, runtime: Runtime, *, second_look: bool, tile: bool, glance: bool, veto: bool) -> None:
         self._careful = Network(replace(runtime, precision="f32"))
         self._quick = Network(runtime) if wants_int8(runtime) else self._careful
         self._arithmetic = f"int8 and {float_type(runtime)}" if wants_int8(runtime) else "f32"
         self._second_look, self._tile, self._glance, self._veto = second_look, tile, glance, veto
 
-    def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
+    def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
         notes = _Notes(explain)
         scores = np.max([self._score(view, notes) for view in self._views(picture)], axis=0)
         looks = ", ".join(f"{kind} x{count}" for kind, count in notes.looks.items())

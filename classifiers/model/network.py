@@ -11,12 +11,12 @@ from classifiers.errors import ClassifierError, RefusedImageError
 from classifiers.model.config import ModelConfig
 from classifiers.pixels import Pixels
 from classifiers.results import Refusal
-from classifiers.stages import Finding, Runtime
+from classifiers.stages import Finding, PerPictureStage, Runtime
 
 _PASSES_THROUGH = frozenset({"Result", "Convert", "Reshape", "Squeeze", "Unsqueeze"})
 
 
-class OnnxClassifier:
+class OnnxClassifier(PerPictureStage):
     """Building one proves that the network loads, runs and fits its config."""
 
     def __init__(self, path: Path, config: ModelConfig, runtime: Runtime) -> None:
@@ -47,7 +47,7 @@ class OnnxClassifier:
         self._gives_probabilities = last in ("Softmax", "Sigmoid")
         self._independent = last == "Sigmoid" or (config.multi_label and last != "Softmax")
 
-    def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
+    def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
         frames = [self._scores(frame) for frame in picture.frames]
         scores = {label: max(frame[label] for frame in frames) for label in frames[0]}
         width, height = self._config.preprocessing.size

@@ -12,7 +12,7 @@ from classifiers.park.quantisation import compress, quantise, similarity
 from classifiers.park.texture import region_smoothness
 from classifiers.pixels import Pixels, resize
 from classifiers.skin.ycbcr import skin_mask
-from classifiers.stages import Finding
+from classifiers.stages import Finding, PerPictureStage
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,11 @@ def similarities(first: Pixels, second: Pixels) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class Park:
+class Park(PerPictureStage):
     critical: CriticalValues
     quantised: bool = False
 
-    def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
+    def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
         measured = (measure(frame, self.quantised) for frame in picture.frames)
         found = max(measured, key=lambda each: score(each, self.critical))
         region = "image of interest" if found.acceptable else "whole picture"

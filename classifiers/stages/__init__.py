@@ -7,12 +7,14 @@ read a policy import these modules, so each imports NumPy and its model inside `
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 
-from classifiers.errors import ClassifierError
+from classifiers.errors import ClassifierError, RefusedImageError
+from classifiers.results import Refused
 
 if TYPE_CHECKING:
     from classifiers.decode import Picture
@@ -77,8 +79,28 @@ class Finding:
 
 
 class Stage(Protocol):
-    def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
-        """Score one picture. `explain` asks for the note and boxes too, and never changes the scores."""
+    def examine(self, pictures: Sequence[Picture], *, explain: bool = False) -> list[Finding | Refused]:
+        """An answer for each picture, in order, that owes nothing to the other pictures.
+
+        `explain` asks for the note and boxes too, and never changes the scores.
+        """
+
+
+class PerPictureStage(ABC):
+    """A stage that gains nothing from seeing its pictures together."""
+
+    @abstractmethod
+    def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
+        """May raise RefusedImageError."""
+
+    def examine(self, pictures: Sequence[Picture], *, explain: bool = False) -> list[Finding | Refused]:
+        answers: list[Finding | Refused] = []
+        for picture in pictures:
+            try:
+                answers.append(self.examine_one(picture, explain=explain))
+            except RefusedImageError as error:
+                answers.append(error.refused)
+        return answers
 
 
 class StageModule(Protocol):

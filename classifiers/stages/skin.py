@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from classifiers.stages import Finding, Options, Runtime, Stage, StageInfo, reject_unknown_options
+from classifiers.stages import (
+    Finding,
+    Options,
+    PerPictureStage,
+    Runtime,
+    Stage,
+    StageInfo,
+    reject_unknown_options,
+)
 
 if TYPE_CHECKING:
     from classifiers.decode import Picture
@@ -12,8 +20,8 @@ if TYPE_CHECKING:
 LABEL = "skin_share"
 
 
-class SkinShare:
-    def examine(self, picture: Picture, *, explain: bool = False) -> Finding:
+class SkinShare(PerPictureStage):
+    def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
         from classifiers.evidence import skin_share
 
         share = max(skin_share(frame) for frame in picture.frames)

@@ -16,7 +16,7 @@ def examine(tmp_path_factory):
 
     def examine(blobs, **options):
         stage = detector.load(detector.describe(options).options, runtime)
-        return [stage.examine(decode(blob), explain=True) for blob in blobs]
+        return stage.examine([decode(blob) for blob in blobs], explain=True)
 
     return examine
 
