@@ -13,9 +13,10 @@ from classifiers.spec import ChainSpec
 from store.codes import CLUSTER_POOL
 from store.database import Store
 from store.names.urls import parse_url
+from store.queue.lanes import OriginNews
 from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id
 from worker.recording.record import record
-from worker.results import ImageResult, OriginNews, Report, Result
+from worker.results import ImageResult, Report, Result
 from worker.task import consume
 from worker.work import Work, take_up
 

@@ -3,14 +3,16 @@
 from sqlalchemy import Connection, delete, func, select, update
 
 from scheduler.crawl.conclusions import abandon_crawls
-from store.codes import CrawlState, JobState, Outcome, State
+from store.codes import CrawlState, JobState, Outcome
 from store.database import Store, now
 from store.errors import Conflict
-from store.queue.jobs import JobRow, add_counts, get_job, set_job
-from store.queue.leases import take_back_job
+from store.queue.endings import retry_items
+from store.queue.jobs import JobRow, get_job, remove_job, set_job
+from store.queue.lanes import reopen_lanes
+from store.queue.leases import forgive_strikes, take_back_job
 from store.schema.crawls import crawls
 from store.schema.evidence import sources
-from store.schema.queue import items, jobs, lanes
+from store.schema.queue import items
 
 _UNFINISHED = (JobState.RUNNING, JobState.PAUSED, JobState.FAILED)
 
@@ -58,14 +60,7 @@ def retry_job(store: Store, job_id: int, pool: str | None = None) -> int:
                 .values(state=CrawlState.OPEN, open_items=crawls.c.open_items + count)
                 .values(pages_failed=0, images_failed=0, problem=None, recheck=None)
             )
-        cleared = dict.fromkeys(["reason", "detail", "seen_at"])
-        waiting = (
-            update(items)
-            .where(failed)
-            .values(outcome=State.WAITING.value, attempts=0, strikes=0, not_before=0, **cleared)
-        )
-        count = connection.execute(waiting).rowcount
-        add_counts(connection, job_id, {Outcome.FAILED: -count})
+        count = retry_items(connection, job_id, failed)
         if count or job.state != JobState.DONE:
             _reopen(connection, job, pool)
         return count
@@ -101,24 +96,16 @@ def delete_job(store: Store, job_id: int) -> None:
             set_job(connection, job_id, state=JobState.CANCELLED)
 
     store.write(check)
-    # In pieces, so that other commands get their turn at the store.
-    some = delete(items).where(
-        items.c.id.in_(select(items.c.id).where(items.c.job_id == job_id).limit(20_000))
-    )
-    while store.write(lambda connection: connection.execute(some).rowcount):
-        pass
-    with store.transaction() as connection:
-        connection.execute(delete(lanes).where(lanes.c.job_id == job_id))
-        connection.execute(delete(crawls).where(crawls.c.job_id == job_id))
-        connection.execute(delete(jobs).where(jobs.c.id == job_id))
+    store.write(lambda connection: connection.execute(delete(crawls).where(crawls.c.job_id == job_id)))
+    remove_job(store, job_id)
 
 
 def _reopen(connection: Connection, job: JobRow, pool: str | None) -> None:
     if pool is not None:
         take_back_job(connection, job.id)
-    connection.execute(
-        update(lanes).where(lanes.c.job_id == job.id).values(ready_at=0, failures=0, down_since=None)
-    )
+    reopen_lanes(connection, job.id)
+    if job.state == JobState.FAILED:
+        forgive_strikes(connection, job.id)
     message = None if job.state == JobState.FAILED else job.message
     set_job(
         connection, job.id, state=JobState.RUNNING, pool=pool or job.pool, finished_at=None, message=message

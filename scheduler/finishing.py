@@ -1,6 +1,6 @@
 """Ending the jobs that have nothing left to do."""
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, select
 
 from reports.verdicts.judging import catch_up
 from reports.verdicts.results import forget_results
@@ -43,11 +43,8 @@ def _wrap_up(connection: Connection, job_id: int) -> None:
 
 def _mark_done(connection: Connection, job_id: int) -> None:
     get_job(connection, job_id, lock=True)
-    connection.execute(
-        update(jobs)
-        .where(jobs.c.id == job_id, _IS_OVER)
-        .values(state=JobState.DONE, finished_at=now(connection))
-    )
+    if connection.scalar(select(jobs.c.id).where(jobs.c.id == job_id, _IS_OVER)):
+        set_job(connection, job_id, state=JobState.DONE, finished_at=now(connection))
 
 
 def _forget_deleted_files(connection: Connection, job: JobRow) -> None:

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from sqlalchemy import Connection
+
 from reports.summaries.trends import tidy_trends
 from reports.verdicts.judging import catch_up
 from scheduler.crawl.rounds import advance_crawls
@@ -11,6 +13,7 @@ from scheduler.handout.plan import Assignment
 from scheduler.handout.recovery import forget_the_past, take_back_expired, unstarted
 from scheduler.handout.turns import hand_out
 from store.database import Store
+from store.queue.clock import keep_time
 from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id, retire
 
 STEP_SECONDS = 0.1
@@ -50,7 +53,7 @@ class Scheduler:
         """The half of a step that keeps the workers fed."""
         store, pool = self._store, self._pool
         if self._is_due("heartbeat", HEARTBEAT_SECONDS):
-            store.write(lambda connection: beat(connection, self.process_id, Role.SCHEDULER, pool))
+            store.write(self._beat)
         if self._is_due("recovery", RECOVERY_SECONDS):
             take_back_expired(store)
             for assignment in unstarted(store, pool):
@@ -78,6 +81,10 @@ class Scheduler:
 
     def close(self) -> None:
         self._store.write(lambda connection: retire(connection, self.process_id))
+
+    def _beat(self, connection: Connection) -> None:
+        keep_time(connection)
+        beat(connection, self.process_id, Role.SCHEDULER, self._pool)
 
     def _is_due(self, chore: str, seconds: float) -> bool:
         if due := time.monotonic() >= self._due.get(chore, 0):

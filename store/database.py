@@ -136,14 +136,21 @@ def open_store(url: str, *, create: bool = False) -> Store:
 
 def now(connection: Connection) -> float:
     """The database's clock, which all machines of a cluster share."""
+    return time.time() if connection.dialect.name == "sqlite" else carried_forward(connection, read_clock)
+
+
+def read_clock(connection: Connection) -> float:
     if connection.dialect.name == "sqlite":
         return time.time()
-    read, read_at = connection.info.get("clock", (0.0, -inf))
+    return float(connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())").scalar_one())
+
+
+def carried_forward(connection: Connection, read: Callable[[Connection], float]) -> float:
+    """A clock's time, without a query at every look."""
+    reading, read_at = connection.info.get(read, (0.0, -inf))
     if time.monotonic() - read_at > CLOCK_SECONDS:
-        read = connection.exec_driver_sql("SELECT date_part('epoch', clock_timestamp())").scalar_one()
-        read_at = time.monotonic()
-        connection.info["clock"] = read, read_at
-    return float(read + time.monotonic() - read_at)
+        connection.info[read] = reading, read_at = read(connection), time.monotonic()
+    return float(reading + time.monotonic() - read_at)
 
 
 def serialise(connection: Connection, name: str, *, shared: bool = False) -> None:

@@ -5,8 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
+from store.queue.lanes import OriginNews
 from worker.fetch.pacer import Pacer
-from worker.results import OriginNews, Report, Result
+from worker.results import Report, Result
 from worker.visit import Tools, Visitor
 from worker.work import Item, Work
 

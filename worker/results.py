@@ -7,6 +7,7 @@ from typing import NamedTuple
 from classifiers.results import Scored
 from store.names.urls import Url
 from store.queue.items import Context
+from store.queue.lanes import OriginNews
 from worker.discovery.page import Page
 from worker.discovery.sitemap import Sitemap
 from worker.outcomes import Failure
@@ -57,26 +58,6 @@ class Listing(NamedTuple):
 
 
 Result = ImageResult | Document | Listing | Failure | Postponed | JobFailure
-
-
-@dataclass
-class OriginNews:
-    """What a batch has learnt about an origin since it last reported."""
-
-    answered: bool = False
-    opened: bool | None = None
-    failures: int = 0
-    """Requests in a row, since the last answer, that got none."""
-    failure_reason: str | None = None
-    robots: str | None = None
-    crawl_delay: float | None = None
-
-    def count_answer(self) -> None:
-        self.answered, self.failures = True, 0
-
-    def count_failure(self, failure: Failure) -> None:
-        if failure.retry:
-            self.failures, self.failure_reason = self.failures + 1, failure.reason
 
 
 @dataclass(frozen=True)

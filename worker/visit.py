@@ -14,6 +14,7 @@ from store.codes import Kind, Reason
 from store.keys import key_of
 from store.names.urls import parse_url
 from store.queue.job_options import JobOptions, NetworkPolicy
+from store.queue.lanes import OriginNews
 from store.queue.leases import GUILTY_STRIKES
 from worker.discovery.page import Page, read_page
 from worker.discovery.sitemap import Sitemap, SitemapError, SitemapTooLarge, read_sitemap
@@ -26,7 +27,7 @@ from worker.fetch.web.cookies import dump_cookies, load_cookies
 from worker.fetch.web.fetch import WebFetcher
 from worker.fetch.web.network import Connections
 from worker.outcomes import Failure, too_large
-from worker.results import Document, ImageResult, JobFailure, OriginNews, Postponed, Result
+from worker.results import Document, ImageResult, JobFailure, Postponed, Result
 from worker.retries import back_off_seconds
 from worker.scoring import Scorer
 from worker.stopwatch import Stopwatch

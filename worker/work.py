@@ -1,22 +1,20 @@
 """Taking up a batch: everything that it needs from the store, read once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from reports.verdicts.policy import ChainChoice, VerdictRules, chain_by_id, verdict_rules
 from store.bulk import among
 from store.codes import Kind, Outcome
-from store.database import now
 from store.keys import key_of
 from store.names.suffixes import has_image_path
 from store.queue.items import Context
 from store.queue.job_options import JobOptions
 from store.queue.jobs import get_job
-from store.queue.lanes import ROBOTS_LIFETIME_SECONDS, Closure, closure, lanes_with_hosts
-from store.queue.leases import Allowance, start_batch
+from store.queue.leases import Allowance, Closure, Terms, start_batch
 from store.schema.crawls import crawls
 from store.schema.evidence import pictures, results
 from store.schema.queue import items, lanes
@@ -128,15 +126,13 @@ def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | No
     )
 
 
-def _lanes(connection: Connection, ids: set[int], allowances: Mapping[str, list[float]]) -> dict[int, Lane]:
-    time = now(connection)
-    query = lanes_with_hosts().add_columns(lanes.c.robots).where(among(connection, lanes.c.id, ids))
+def _lanes(connection: Connection, ids: set[int], terms: Mapping[str, Sequence[Any]]) -> dict[int, Lane]:
+    query = select(*lanes.c["id", "origin", "host", "robots", "answered"])
     found = {}
-    for row in connection.execute(query):
-        given = allowances.get(row.origin)
-        allowance = Allowance(int(given[0]), *given[1:]) if given else None
-        robots = row.robots if row.robots_at and time - row.robots_at < ROBOTS_LIFETIME_SECONDS else None
-        found[row.id] = Lane(row.origin, row.host, allowance, closure(row, time), robots, row.answered)
+    for row in connection.execute(query.where(among(connection, lanes.c.id, ids))):
+        given = Terms.from_json(terms[row.origin])
+        robots = row.robots if given.knows_robots else None
+        found[row.id] = Lane(row.origin, row.host, given.allowance, given.closure, robots, row.answered)
     return found
 
 

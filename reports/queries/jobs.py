@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from reports.times import iso
 from store.codes import CLUSTER_POOL, JobState, Outcome
-from store.database import now
+from store.queue.clock import queue_time
 from store.queue.job_options import JobOptions
 from store.queue.jobs import JobRow, finished_items, get_job
 from store.queue.processes import Role, live_processes
@@ -110,7 +110,7 @@ def _slowest_host(connection: Connection, job: JobRow) -> str | None:
         lanes.c.job_id == job.id, lanes.c.ready_at.is_not(None), lanes.c.answered
     )
     paused = waiting.add_columns(hosts.c.not_before).join(hosts, hosts.c.name == lanes.c.host)
-    time = now(connection)
+    time = queue_time(connection)
     lane = connection.execute(paused.where(hosts.c.not_before > time + 1).limit(1)).first()
     if lane and lane.not_before - time > (lane.crawl_delay or 0):
         return (

@@ -15,7 +15,7 @@ from store.bulk import among, insert_all
 from store.codes import Outcome
 from store.database import now
 from store.keys import key_of
-from store.queue.items import flip_items
+from store.queue.endings import flip_items
 from store.schema.blocklist import overrides
 from store.schema.evidence import pictures, results, sightings, sources
 from store.schema.queue import items

@@ -17,7 +17,7 @@ _LOADS = select(batches.c.process_id, batches.c.load, batches.c.alone)
 
 
 @dataclass
-class Hand:
+class Capacity:
     process_id: str
     refused_chains: frozenset[int]
     load: int = 0
@@ -40,14 +40,14 @@ class Hand:
         self.alone |= alone
 
 
-def crew_of(connection: Connection, pool: str) -> list[Hand]:
+def capacities(connection: Connection, pool: str) -> list[Capacity]:
     """The oldest process first."""
-    crew = {
-        process.id: Hand(process.id, frozenset(map(int, process.refused)))
+    found = {
+        process.id: Capacity(process.id, frozenset(map(int, process.refused)))
         for process in live_processes(connection, Role.WORKER, pool)
         if not process.draining
     }
     for process_id, load, alone in connection.execute(_LOADS):
-        if process_id in crew:
-            crew[process_id].give(load, alone=alone)
-    return list(crew.values())
+        if process_id in found:
+            found[process_id].give(load, alone=alone)
+    return list(found.values())

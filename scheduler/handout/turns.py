@@ -2,10 +2,11 @@
 
 from sqlalchemy import Connection, bindparam, exists, select
 
-from scheduler.handout.capacity import crew_of
+from scheduler.handout.capacity import capacities
 from scheduler.handout.plan import Assignment, Plan, ready_lanes
 from store.codes import JobState, State
-from store.database import Store, now, serialise
+from store.database import Store, serialise
+from store.queue.clock import queue_time
 from store.queue.jobs import get_job
 from store.queue.leases import in_state
 from store.schema.queue import items, jobs
@@ -22,10 +23,10 @@ _WANTING = (
 def hand_out(store: Store, pool: str) -> list[Assignment]:
     """Jobs go by priority, and take turns among equals. Two schedulers may call this at once."""
     with store.read() as connection:
-        crew = crew_of(connection, pool)
-        if not any(hand.room for hand in crew):
+        workers = capacities(connection, pool)
+        if not any(worker.room for worker in workers):
             return []
-        wanting = connection.execute(_WANTING, {"pool": pool, "time": now(connection)}).all()
+        wanting = connection.execute(_WANTING, {"pool": pool, "time": queue_time(connection)}).all()
     quarantine = any(job.suspects for job in wanting)
     assignments: list[Assignment] = []
     for position, job in enumerate(wanting):
@@ -45,13 +46,13 @@ def _serve(
     job = get_job(connection, job_id, lock=True)
     if job.state != JobState.RUNNING or job.pool != pool:
         return [], False
-    crew = crew_of(connection, pool)
-    able = [hand for hand in crew if job.chain_id not in hand.refused_chains]
+    workers = capacities(connection, pool)
+    able = [worker for worker in workers if job.chain_id not in worker.refused_chains]
     plan = Plan(connection, job)
     if quarantine and able:
         # One process is left to run dry and then gets the suspects by themselves, so a death has one cause.
         if able[0].idle:
             plan.add_suspects(able[0])
         able = able[1:]
-    plan.fill(able, sum(hand.room for hand in able) // equals)
-    return plan.write(), not any(hand.room for hand in crew)
+    plan.fill(able, sum(worker.room for worker in able) // equals)
+    return plan.write(), not any(worker.room for worker in workers)

@@ -8,16 +8,16 @@ from functools import partial
 from itertools import chain
 from typing import TypeVar
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 
 from reports.verdicts.policy import current_chain_id
 from scheduler.inputs.reader import Problem
 from store.codes import CLUSTER_POOL, JobState
-from store.database import Store, Unavailable, now, serialise
+from store.database import Store, Unavailable, serialise
 from store.errors import UserError
 from store.queue.items import ItemRows, NewItem
 from store.queue.job_options import JobOptions
-from store.queue.jobs import add_counts, get_job, set_job
+from store.queue.jobs import add_counts, add_job, get_job, set_job
 from store.schema.queue import jobs
 
 FIRST_CHUNK_ITEMS = 256
@@ -58,18 +58,17 @@ def create_job(store: Store, new: NewJob, bad_lines: int = 0) -> tuple[int, bool
                 select(jobs.c.id).where(jobs.c.idempotency_key == new.idempotency_key)
             ):
                 return old, False
-        statement = insert(jobs).values(
-            state=JobState.RUNNING,
+        job_id = add_job(
+            connection,
             pool=new.pool,
             priority=new.priority,
             inputs=list(new.inputs),
             options=new.options.to_json(),
             chain_id=current_chain_id(connection),
             idempotency_key=new.idempotency_key,
-            created_at=now(connection),
             bad_lines=bad_lines,
         )
-        return connection.execute(statement.returning(jobs.c.id)).scalar_one(), True
+        return job_id, True
 
     return store.write(create)
 

@@ -1,18 +1,18 @@
 """Adding items to a job."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, update
+from sqlalchemy import Connection
 
-from store.bulk import Row, insert_rows
-from store.codes import Kind, Outcome
-from store.keys import key_of, lane_key
+from store.bulk import insert_all
+from store.codes import Kind
+from store.keys import key_of
 from store.queue.jobs import add_counts
-from store.schema.queue import items, lanes
+from store.queue.lanes import new_lanes, wake_lanes
+from store.schema.queue import items
 
 FILES = "file:"
 """The origin of all local files."""
@@ -66,6 +66,16 @@ class NewItem(NamedTuple):
     """A job holds a URL once in each scope: two sites that show one image each get their evidence."""
 
 
+class _ItemRow(NamedTuple):
+    job_id: int
+    key: int
+    lane_id: int
+    kind: str
+    url: str
+    context: str | None
+    crawl_id: int | None
+
+
 def add_items(connection: Connection, job_id: int, new: Sequence[NewItem]) -> int:
     """Queue those that the job does not have yet, and count them. The caller holds the job's lock."""
     return ItemRows(job_id, new).add(connection)
@@ -76,42 +86,23 @@ class ItemRows:
 
     def __init__(self, job_id: int, new: Sequence[NewItem]) -> None:
         self._job_id = job_id
-        self._lanes = _lane_rows(job_id, {(item.origin, item.host) for item in new})
-        lane_ids = {origin: lane_id for lane_id, _, origin, _, _ in self._lanes}
+        self._lanes = new_lanes(job_id, {(item.origin, item.host) for item in new})
+        lane_ids = {lane.origin: lane.id for lane in self._lanes}
         self._items = [
-            (job_id, key_of(scope + url), lane_ids[origin], str(kind), url, context, crawl_id)
-            for kind, url, origin, _, context, crawl_id, scope in new
+            _ItemRow(
+                job_id,
+                key_of(it.scope + it.url),
+                lane_ids[it.origin],
+                str(it.kind),
+                it.url,
+                it.context,
+                it.crawl_id,
+            )
+            for it in new
         ]
 
     def add(self, connection: Connection) -> int:
-        _wake(connection, self._lanes)
-        added = insert_rows(connection, items, "job_id key lane_id kind url context crawl_id", self._items)
+        wake_lanes(connection, self._lanes)
+        added = insert_all(connection, items, self._items)
         add_counts(connection, self._job_id, {"total": added})
         return added
-
-
-def flip_items(connection: Connection, which: ColumnElement[bool], outcome: Outcome) -> None:
-    """Turn clear items into flagged ones, or the reverse, and keep their jobs' counts right."""
-    old = Outcome.CLEAR if outcome is Outcome.FLAGGED else Outcome.FLAGGED
-    flip = update(items).where(which).values(outcome=outcome.value)
-    for job_id, count in sorted(Counter(connection.scalars(flip.returning(items.c.job_id))).items()):
-        add_counts(connection, job_id, {outcome: count, old: -count})
-
-
-def wake_lanes(connection: Connection, job_id: int, places: Iterable[tuple[str, str]]) -> None:
-    """Make sure that the scheduler looks at each (origin, host)."""
-    _wake(connection, _lane_rows(job_id, places))
-
-
-def _lane_rows(job_id: int, places: Iterable[tuple[str, str]]) -> list[Row]:
-    return [(lane_key(job_id, origin), job_id, origin, host, 0.0) for origin, host in places]
-
-
-def _wake(connection: Connection, rows: Sequence[Row]) -> None:
-    insert_rows(
-        connection,
-        lanes,
-        "id job_id origin host ready_at",
-        rows,
-        on_conflict="ready_at = 0 WHERE lanes.ready_at IS NULL OR lanes.ready_at > 0",
-    )

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
-from store.codes import Outcome
+from store.codes import JobState, Outcome
+from store.database import Store, now
 from store.errors import NotFound
-from store.schema.queue import jobs
+from store.schema.queue import items, jobs, lanes
 
 JobRow = Row[Any]
+REMOVED_AT_ONCE = 20_000
 
 # Statements that run many times a second are built once: building one costs more than running it.
 _JOB = select(jobs).where(jobs.c.id == bindparam("id"))
@@ -31,6 +33,11 @@ def newest_job_id(connection: Connection) -> int:
     return connection.scalar(_NEWEST) or 0
 
 
+def add_job(connection: Connection, **values: Any) -> int:
+    new = insert(jobs).values(state=JobState.RUNNING, created_at=now(connection), **values)
+    return int(connection.execute(new.returning(jobs.c.id)).scalar_one())
+
+
 def set_job(connection: Connection, job_id: int, **values: Any) -> None:
     connection.execute(update(jobs).where(jobs.c.id == job_id).values(values))
 
@@ -38,6 +45,18 @@ def set_job(connection: Connection, job_id: int, **values: Any) -> None:
 def add_counts(connection: Connection, job_id: int, counts: Mapping[str, int]) -> None:
     if changes := {str(name): jobs.c[name] + count for name, count in sorted(counts.items()) if count}:
         set_job(connection, job_id, **changes)
+
+
+def remove_job(store: Store, job_id: int) -> None:
+    """With its lanes and items: in pieces, so that other commands get their turn at the store."""
+    some = select(items.c.id).where(items.c.job_id == job_id).limit(REMOVED_AT_ONCE)
+    while store.write(
+        lambda connection: connection.execute(delete(items).where(items.c.id.in_(some))).rowcount
+    ):
+        pass
+    with store.transaction() as connection:
+        connection.execute(delete(lanes).where(lanes.c.job_id == job_id))
+        connection.execute(delete(jobs).where(jobs.c.id == job_id))
 
 
 def finished_items(job: JobRow) -> int:

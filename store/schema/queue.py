@@ -1,4 +1,7 @@
-"""The work queue. Whoever changes a job's rows holds the lock on its row in `jobs`."""
+"""The work queue. Whoever changes a job's rows holds the lock on its row in `jobs`.
+
+Leases, heartbeats, pauses and waits are timed by store.queue.clock.
+"""
 
 from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, Table, Text
 
@@ -96,7 +99,7 @@ batches = Table(  # only live ones: the row is the lease
     flag("started"),
     Column("published_at", Double, nullable=False),
     Column("lease_until", Double, nullable=False),
-    Column("allowances", JSON, nullable=False),  # by origin
+    Column("allowances", JSON, nullable=False),  # by origin: store.queue.leases.Terms
     sqlite_autoincrement=True,  # an id is never used again, or a late batch could pass for a new one
 )
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from store.codes import Reason
 from store.names.s3_urls import ObjectName, parse_s3
 from store.queue.job_options import JobOptions, Limits
+from store.queue.lanes import OriginNews
 from worker.fetch.fetcher import Attempt, FetchedImage
 from worker.fetch.files import HEAD_BYTES, check_head
 from worker.fetch.pacer import Pacer
 from worker.outcomes import Failure
-from worker.results import JobFailure, Listing, OriginNews, StoredObject
+from worker.results import JobFailure, Listing, StoredObject
 from worker.work import Item, Work
 
 if TYPE_CHECKING:

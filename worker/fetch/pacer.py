@@ -5,8 +5,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from store.queue.lanes import MAX_CRAWL_DELAY_SECONDS
-from store.queue.leases import START_WINDOW_SECONDS, Allowance
+from store.queue.leases import Allowance
 from worker.results import Postponed
 
 
@@ -18,7 +17,8 @@ class Pacer:
         self.running = 0
         self._connections = asyncio.Semaphore(allowance.connections if allowance else 1)
         self._order = asyncio.Lock()
-        self._closes_at = time.monotonic() + START_WINDOW_SECONDS if allowance else 0.0
+        self._closes_at = time.monotonic() + allowance.window if allowance else 0.0
+        self._longest_delay = allowance.longest_delay if allowance else 0.0
         self._last_start = float("-inf")
         self._paused_until = 0.0
 
@@ -37,7 +37,7 @@ class Pacer:
         return max(self._last_start + self.interval, self._paused_until) - time.monotonic()
 
     def obey(self, crawl_delay: float | None) -> None:
-        self.crawl_delay = min(crawl_delay or 0.0, MAX_CRAWL_DELAY_SECONDS)
+        self.crawl_delay = min(crawl_delay or 0.0, self._longest_delay)
         self.interval = max(self.interval, self.crawl_delay)
 
     def close(self, pause_seconds: float = 0) -> None:

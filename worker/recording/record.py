@@ -1,32 +1,30 @@
 """Recording a report: each item ends or goes back in the queue, and the batch frees its hosts."""
 
-from collections import Counter
 from dataclasses import replace
-from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, select
 
 from reports.summaries.trends import note_endings
 from reports.verdicts.policy import hold_policy
-from store.bulk import insert_rows, update_rows
-from store.codes import JobState, Kind, Outcome, Reason, State
+from store.codes import Kind, Outcome, Reason
 from store.database import now
-from store.keys import key_of, lane_key
+from store.keys import lane_key
 from store.names.s3_urls import ObjectName, parse_s3
 from store.names.urls import parse_url
-from store.queue.items import Context, NewItem, add_items, wake_lanes
-from store.queue.jobs import add_counts, get_job, set_job
-from store.queue.leases import end_batches, is_held, take_back_job
-from store.schema.queue import batches, items, tallies
+from store.queue.clock import queue_time
+from store.queue.endings import EndedItem, WaitingItem, add_inline_item, end_items, requeue_items
+from store.queue.items import Context, NewItem, add_items
+from store.queue.jobs import get_job
+from store.queue.lanes import new_lanes, note_news, pause_hosts, wake_lanes
+from store.queue.leases import carry_on, end_batches, fail_job, is_held
+from store.schema.queue import items
 from worker.outcomes import Failure, outcome_of
 from worker.recording.crawls import CrawlNotes
 from worker.recording.findings import Ending, Findings
-from worker.recording.hosts import record_hosts
 from worker.results import Document, ImageResult, JobFailure, Listing, Postponed, Report, Result
 from worker.retries import back_off_seconds
 from worker.work import Item, Work
 
-_ENDING_COLUMNS = "outcome source is_image reason detail sha256 chain_id seen_at"
 _HELD_ITEMS = select(items.c.id).where(items.c.batch_id == bindparam("batch"))
 
 
@@ -46,38 +44,28 @@ def record(connection: Connection, work: Work, report: Report) -> bool:
     for id, result in results.items():
         recording.add(work.items[id], result)
     recording.write()
-    record_hosts(connection, work, report, recording.time)
+    note_news(connection, work.job_id, report.news, queue_time(connection))
+    pause_hosts(connection, report.pauses, queue_time(connection))
     if report.load is None:
         end_batches(connection, [work.batch_id])
     else:
-        connection.execute(update(batches).where(batches.c.id == work.batch_id).values(load=report.load))
+        carry_on(connection, work.batch_id, report.load, report.released)
     if recording.job_failure:
-        take_back_job(connection, work.job_id)
-        set_job(
-            connection,
-            work.job_id,
-            state=JobState.FAILED,
-            message=recording.job_failure,
-            finished_at=recording.time,
-        )
+        fail_job(connection, work.job_id, recording.job_failure)
     return not recording.job_failure
 
 
 class _Recording:
     def __init__(self, connection: Connection, work: Work, findings: Findings) -> None:
-        self.time = findings.time
         self.job_failure: str | None = None
         self._connection = connection
         self._work = work
         self._findings = findings
         self._crawls = CrawlNotes(connection, work, self._findings)
-        self._ended: list[tuple[Any, ...]] = []
-        self._inline: list[tuple[Any, ...]] = []
-        self._queued: list[tuple[Any, ...]] = []
+        self._ended: list[EndedItem] = []
+        self._waiting: list[WaitingItem] = []
         self._new: list[NewItem] = []
         self._places = {(lane.origin, lane.host) for lane in work.lanes.values()}
-        self._counts: Counter[str] = Counter()
-        self._tallies: Counter[tuple[str, str]] = Counter()
 
     def add(self, item: Item, result: Result) -> None:
         match result:
@@ -110,24 +98,14 @@ class _Recording:
 
     def write(self) -> None:
         connection, job_id = self._connection, self._work.job_id
-        update_rows(connection, items, f"id batch_id attempts lane_id context {_ENDING_COLUMNS}", self._ended)
-        update_rows(
-            connection, items, "id batch_id outcome lane_id context attempts not_before", self._queued
-        )
-        for row in self._inline:
-            added = insert_rows(connection, items, f"job_id key lane_id kind url {_ENDING_COLUMNS}", [row])
-            self._counts.update({"total": added, row[5]: added})
-            self._tallies[row[5], ""] += added
+        counts = end_items(connection, job_id, self._ended)
+        requeue_items(connection, self._waiting)
         self._new += self._crawls.write()
         self._findings.write()
         if self._new:
             add_items(connection, job_id, self._new)
-        wake_lanes(connection, job_id, self._places)
-        add_counts(connection, job_id, self._counts)
-        rows = [(job_id, *labels, number) for labels, number in self._tallies.items()]
-        adding = "number = tallies.number + excluded.number"
-        insert_rows(connection, tallies, "job_id outcome reason number", rows, adding)
-        note_endings(connection, job_id, self.time, self._tallies)
+        wake_lanes(connection, new_lanes(job_id, self._places))
+        note_endings(connection, job_id, self._findings.time, counts)
 
     def _document(self, item: Item, document: Document) -> None:
         shown_by = self._crawls.document(item, document)
@@ -135,9 +113,8 @@ class _Recording:
             url = f"{document.url.href}#data-{pictured.sha256.hex()[:12]}"
             ending = self._findings.picture(shown_by._replace(url=url), pictured)
             lane_id = lane_key(self._work.job_id, item.lane.origin)
-            self._inline.append(
-                (self._work.job_id, key_of(url), lane_id, Kind.IMAGE.value, url, *self._values(ending))
-            )
+            if item_id := add_inline_item(self._connection, self._work.job_id, lane_id, url):
+                self._ended.append(self._ended_item(item_id, 0, lane_id, None, ending))
         ending = Ending(Outcome.READ, shown_by.context.source, is_image=False)
         self._end(item, self._findings.result(item.url, ending))
 
@@ -148,20 +125,22 @@ class _Recording:
             parse_url(item.url, max_bytes=len(item.url)).origin if item.context.target else item.lane.origin
         )
         lane_id = lane_key(self._work.job_id, origin)
-        self._ended.append((item.id, None, item.attempts + 1, lane_id, context, *self._values(ending)))
-        self._counts[ending.outcome] += 1
-        self._tallies[ending.outcome.value, ending.reason or ""] += 1
+        self._ended.append(self._ended_item(item.id, item.attempts + 1, lane_id, context, ending))
         self._crawls.ended(item)
 
-    def _values(self, ending: Ending) -> tuple[Any, ...]:
-        chain_id = self._work.chain_id if ending.sha256 else None
-        return (ending.outcome.value, *ending[1:], chain_id, self.time)
+    def _ended_item(
+        self, id: int, attempts: int, lane_id: int, context: str | None, ending: Ending
+    ) -> EndedItem:
+        chain_id, time = self._work.chain_id if ending.sha256 else None, self._findings.time
+        return EndedItem(id, attempts, lane_id, context, **ending._asdict(), chain_id=chain_id, seen_at=time)
 
     def _retry(self, item: Item) -> None:
         again = Postponed()
         if item.kind is Kind.SITE:  # HTTPS may work this time
             again = Postponed(parse_url(item.url), _from_the_start(item.context))
-        self._queue(item, again, item.attempts + 1, self.time + back_off_seconds(item.attempts))
+        self._queue(
+            item, again, item.attempts + 1, queue_time(self._connection) + back_off_seconds(item.attempts)
+        )
 
     def _queue(
         self, item: Item, where: Postponed, attempts: int | None = None, not_before: float = 0.0
@@ -170,9 +149,7 @@ class _Recording:
         self._places.add((origin, host))
         context = (where.context or item.context).to_json()
         lane_id = lane_key(self._work.job_id, origin)
-        self._queued.append(
-            (item.id, None, State.WAITING.value, lane_id, context, attempts or item.attempts, not_before)
-        )
+        self._waiting.append(WaitingItem(item.id, attempts or item.attempts, lane_id, context, not_before))
 
 
 def _from_the_start(context: Context) -> Context:

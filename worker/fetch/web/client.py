@@ -10,12 +10,12 @@ import httpx
 from store.codes import Reason
 from store.names.urls import BadUrl, Url, parse_url
 from store.queue.job_options import JobOptions
+from store.queue.lanes import OriginNews
 from worker.fetch.fetcher import Attempt
 from worker.fetch.pacer import Pacer
 from worker.fetch.web.failures import NETWORK_ERRORS, SLOW_DOWN, failure_of_error, retry_after
 from worker.fetch.web.network import Connections
 from worker.outcomes import Failure
-from worker.results import OriginNews
 
 REDIRECTS = (301, 302, 303, 307, 308)
 

@@ -11,6 +11,7 @@ import httpx
 
 from store.codes import Kind, Reason
 from store.names.urls import Url, parse_url
+from store.queue.lanes import OriginNews
 from worker.discovery.page import Sign, read_page
 from worker.fetch.fetcher import Attempt, Content, Fetched, FetchedDocument, FetchedImage
 from worker.fetch.pacer import Pacer
@@ -21,7 +22,7 @@ from worker.fetch.web.failures import failure_of_status
 from worker.fetch.web.network import Connections
 from worker.fetch.web.robots_cache import RobotsCache
 from worker.outcomes import Failure
-from worker.results import OriginNews, Postponed
+from worker.results import Postponed
 from worker.work import Item, Work
 
 MAX_VALIDATOR_CHARACTERS = 200
