@@ -47,11 +47,11 @@ def read_targets(name: str, column: str | None = None) -> list[Target]:
     return targets
 
 
-def count_requests(name: str) -> tuple[Counter[str], int]:
+def count_requests(name: str, column: str | None) -> tuple[Counter[str], int]:
     """Requests by host, and the number of lines that could not be read."""
     requests, bad_lines = Counter[str](), 0
     with _opened(name) as stream:
-        for entry in read_list(stream, name):
+        for entry in read_list(stream, name, column):
             try:
                 requests[url_of(entry.text if isinstance(entry, Entry) else "").host] += 1
             except BadUrl:

@@ -67,14 +67,17 @@ def audit(
 def check(
     name: Annotated[str | None, Argument(metavar="NAME", help="A host, a URL or an image's SHA-256.")] = None,
     log: Annotated[
-        str | None, Option(metavar="FILE", help="Replay a Squid, dnsmasq or Unbound log, or - for stdin.")
+        str | None, Option(metavar="FILE", help="Replay a proxy or DNS log, or - for stdin.")
     ] = None,
+    column: Annotated[str | None, Option(help="The column of hosts, in a log that is a table.")] = None,
     approved_only: ApprovedOnly = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Say whether something is blocked, why, and since when."""
     if log is not None and name is None:
-        _replay(log, approved_only, format)
+        from pixsieve.cli.name_files import replay
+
+        replay(log, column, approved_only, format)
         return
     if name is None or log is not None:
         raise BadValue("Give either a name to check or --log FILE.")
@@ -117,9 +120,9 @@ def _override(word: str, names: list[str], options: OverrideOptions) -> None:
         raise BadValue(f"Name what to {action}, or give --file; --list shows what is {action}ed.")
     targets, author = [parse_target(name) for name in names], author_or_user(options.author)
     if options.file is not None:
-        from pixsieve.name_files import read_targets
+        from pixsieve.cli.name_files import targets_in
 
-        targets += read_targets(options.file, options.column)
+        targets += targets_in(options.file, options.column, blocking=word == "block", removing=options.remove)
     if options.remove:
         rows = remove_overrides(existing_store(), targets, author=author, note=options.note, action=action)
     else:
@@ -139,23 +142,3 @@ def _override(word: str, names: list[str], options: OverrideOptions) -> None:
         print_rows(rows, format, COLUMNS)
     done = "Removed" if options.remove else f"{action.capitalize()}ed"
     say(f"{done}: {len(rows):,}. Feeds and helpers follow within a minute; files need `pixsieve export`.")
-
-
-def _replay(log: str, approved_only: bool | None, format: Format) -> None:
-    from pixsieve.name_files import count_requests
-    from pixsieve.stores import existing_store
-    from reports.blocklist.check import TRAFFIC_COLUMNS, blocked_traffic
-    from reports.blocklist.publishing import current_list
-
-    rules = current_list(existing_store(), approved_only=approved_only).rules
-    requests, bad_lines = count_requests(log)
-    rows = list(blocked_traffic(rules, requests))
-    print_rows(rows, format, TRAFFIC_COLUMNS)
-    blocked = sum(row["requests"] for row in rows)
-    say(
-        f"Blocked: {blocked:,} of {requests.total():,} requests, to {len(rows):,} of {len(requests):,} hosts."
-    )
-    if partly := sum(count for host, count in requests.items() if rules.has_urls_on(host)):
-        say(f"Requests to hosts that have rules for single URLs, judged here by the host alone: {partly:,}.")
-    if bad_lines:
-        say(f"Lines that could not be read: {bad_lines:,}.")

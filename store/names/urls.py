@@ -30,6 +30,11 @@ _BARE_CREDENTIALS = re.compile(r"""(?P<start>(?<![^\s"'(<=,;])(?://)?)[\w.%+~-]+
 class BadUrl(ValueError):
     """The text is not a usable http(s) URL. The message never holds credentials."""
 
+    def __init__(self, cause: str, quotation: str = "") -> None:
+        """The cause alone is safe to show where the text may hold a token or a person's name."""
+        super().__init__(f"{cause}: {quotation!r}" if quotation else cause)
+        self.cause, self.quotation = cause, quotation
+
 
 class Url(NamedTuple):
     href: str  # origin + path: no fragment, no credentials
@@ -53,7 +58,7 @@ def parse_url(text: str, base: str | None = None, max_bytes: int = MAX_URL_BYTES
             origin, path, userinfo = _split(text, base)
         scheme, host, port, origin = _parse_origin(origin)
     except BadUrl as error:
-        raise BadUrl(f"{error}{_quoted(text)}") from None
+        raise BadUrl(error.cause, _quotation(text)) from None
     href = origin + path
     if len(href) > max_bytes:
         raise _too_long(max_bytes)
@@ -113,7 +118,7 @@ def _too_long(max_bytes: int) -> BadUrl:
     return BadUrl(f"the URL is longer than the limit of {max_bytes} bytes")
 
 
-def _quoted(text: str) -> str:
+def _quotation(text: str) -> str:
     """In a broken URL nobody can tell where the credentials begin, so all before the last "@" goes."""
     _, at, rest = text.rpartition("@")
-    return f": {'...@' * len(at) + rest[:_QUOTED_LENGTH]!r}"
+    return "...@" * len(at) + rest[:_QUOTED_LENGTH]
