@@ -136,7 +136,11 @@ def open_store(url: str, *, create: bool = False) -> Store:
 
 def now(connection: Connection) -> float:
     """The database's clock, which all machines of a cluster share."""
-    return time.time() if connection.dialect.name == "sqlite" else carried_forward(connection, read_clock)
+    return (
+        read_clock(connection)
+        if connection.dialect.name == "sqlite"
+        else carried_forward(connection, read_clock)
+    )
 
 
 def read_clock(connection: Connection) -> float:

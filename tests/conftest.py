@@ -9,7 +9,7 @@ import classifiers  # noqa: F401  (switches telemetry off before any test import
 
 pytest_plugins = [
     f"tests.support.{name}"
-    for name in ("web", "broker", "cli", "cluster", "minio", "photos", "postgres", "server")
+    for name in ("web", "broker", "cli", "clock", "cluster", "minio", "photos", "postgres", "server")
 ]
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"

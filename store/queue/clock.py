@@ -5,20 +5,20 @@ A step forward ends every wait at once, which loses nothing. A step back would l
 
 from sqlalchemy import Connection, insert, select, update
 
-from store.database import carried_forward, read_clock, serialise
+from store import database
 from store.schema.queue import clock
 
 _STATE = select(clock.c.correction, clock.c.latest)
 
 
 def queue_time(connection: Connection) -> float:
-    return carried_forward(connection, _read)
+    return database.carried_forward(connection, _read)
 
 
 def keep_time(connection: Connection) -> None:
     """Call this every few seconds: after a step back, the queue's clock stands still until the next call."""
-    serialise(connection, "clock")
-    old, time = connection.execute(_STATE).first(), read_clock(connection)
+    database.serialise(connection, "clock")
+    old, time = connection.execute(_STATE).first(), database.read_clock(connection)
     if old is None:
         connection.execute(insert(clock).values(id=1, correction=0, latest=time))
         return
@@ -27,5 +27,5 @@ def keep_time(connection: Connection) -> None:
 
 
 def _read(connection: Connection) -> float:
-    state, time = connection.execute(_STATE).first(), read_clock(connection)
+    state, time = connection.execute(_STATE).first(), database.read_clock(connection)
     return max(time + state.correction, state.latest) if state else time
