@@ -1,15 +1,15 @@
 """A worker process with fetching and classifying taken out: every item is at once a new picture."""
 
 import hashlib
-import os
 import random
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from classifiers.results import Scored
 from classifiers.spec import ChainSpec
+from pixsieve.runners.cluster_broker import TASK, Broker
+from pixsieve.settings import load_settings
 from store.codes import CLUSTER_POOL
 from store.database import Store
 from store.names.urls import parse_url
@@ -17,7 +17,6 @@ from store.queue.lanes import OriginNews
 from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, new_process_id
 from worker.recording.record import record
 from worker.results import ImageResult, Report, Result
-from worker.task import consume
 from worker.work import Work, take_up
 
 
@@ -38,18 +37,20 @@ def made_up_report(work: Work) -> Report:
 
 
 def main() -> None:
-    store, process_id = Store(os.environ["PIXSIEVE_DATABASE_URL"]), new_process_id()
-    writer = ThreadPoolExecutor(1)
+    settings, node_id = load_settings(), new_process_id()
+    store, app, process_id = Store(settings.database_url), Broker(settings), f"{node_id}.1"
+    app.set_default()
+    app.consume_only(node_id)
 
-    def run(batch_id: int) -> None:
+    @app.task(name=TASK, shared=False)
+    def run(batch_id: int, process_id: str) -> None:
         if work := store.write(partial(take_up, batch_id=batch_id, process_id=process_id)):
             store.write(partial(record, work=work, report=made_up_report(work)))
 
-    def submit(batch_id: int) -> Future[None]:
-        return writer.submit(run, batch_id)
-
-    arguments = os.environ["PIXSIEVE_BROKER_URL"], process_id, submit
-    threading.Thread(target=consume, args=arguments, daemon=True).start()
+    node = app.WorkController(
+        hostname=node_id, pool_cls="threads", concurrency=1, without_gossip=True, without_mingle=True
+    )
+    threading.Thread(target=node.start, daemon=True).start()
     while True:
         store.write(lambda connection: beat(connection, process_id, Role.WORKER, CLUSTER_POOL))
         time.sleep(HEARTBEAT_SECONDS)

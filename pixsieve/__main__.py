@@ -1,3 +1,6 @@
+import pixsieve.working_folder  # noqa: F401
+
+# isort: split
 from pixsieve.cli import main
 
 main()

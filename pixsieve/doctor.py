@@ -10,7 +10,7 @@ from classifiers.errors import ClassifierError
 from pixsieve.jobs import job_options
 from pixsieve.own_filter import probe_listed_sites
 from pixsieve.policies import check_chain, default_policy
-from pixsieve.runners.cluster_broker import broker_name, broker_url, check_broker
+from pixsieve.runners.cluster_broker import Broker
 from pixsieve.runners.cluster_service import require_schema
 from pixsieve.runners.cpus import usable_cpus
 from pixsieve.runners.setups import setup_for
@@ -79,13 +79,13 @@ def _store(settings: Settings) -> Finding:
 def _broker(settings: Settings) -> Finding:
     if settings.broker_url is None:
         return Finding(Status.SKIPPED, "PIXSIEVE_BROKER_URL is not set; only a cluster needs it.")
-    url = broker_url(settings)
+    broker = Broker(settings)
     try:
-        check_broker(url)
+        broker.check()
     except UserError as error:
         cure = "Check PIXSIEVE_BROKER_URL and its password, and that Redis is up."
         return Finding(Status.FAILED, str(error), cure)
-    return Finding(Status.OK, broker_name(url))
+    return Finding(Status.OK, broker.name)
 
 
 def _services(settings: Settings) -> Finding:

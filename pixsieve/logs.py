@@ -6,6 +6,7 @@ import re
 import sys
 import traceback
 from datetime import UTC, datetime
+from logging.handlers import WatchedFileHandler
 from typing import Any, Literal
 
 from pixsieve.cli.output import printable
@@ -19,10 +20,11 @@ _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _QUERY = re.compile(r"""(://[^\s?'"]*+)\?[^\s'"]++""")
 
 
-def start_logging(format: LogFormat, level: str) -> None:
+def start_logging(format: LogFormat, level: str, file: str | None = None) -> None:
     """Libraries are heard only from warnings up: below that, they log headers and keys."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Lines(as_json=format == "json" or (format == "auto" and not sys.stderr.isatty())))
+    handler = WatchedFileHandler(file) if file else logging.StreamHandler()
+    on_terminal = not file and sys.stderr.isatty()
+    handler.setFormatter(_Lines(as_json=format == "json" or (format == "auto" and not on_terminal)))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     for package in _OWN_PACKAGES:

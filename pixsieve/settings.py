@@ -42,6 +42,8 @@ class Settings(BaseSettings):
     contact: str | None = Field(None, pattern=r"^[ -~]+$")
 
     # The cluster's services.
+    sentinel_master: str = "mymaster"
+    sentinel_password: str | None = Field(None, repr=False)
     recheck_hours: float = Field(24, ge=0, le=1e5)
     drain_seconds: float = Field(20, ge=0, le=3600)
     log_format: Literal["auto", "json", "text"] = "auto"

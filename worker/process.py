@@ -2,13 +2,12 @@
 
 import asyncio
 import logging
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-import uvloop
 from sqlalchemy import Connection, update
 
 from classifiers.errors import ClassifierError
@@ -25,6 +24,7 @@ from worker.recording.record import record
 from worker.results import Postponed, Report
 from worker.scoring import Scorer
 from worker.setup import Setup
+from worker.status import Alive, BatchEnded, BatchOutcome, Status
 from worker.stopwatch import Stopwatch
 from worker.visit import Tools
 from worker.work import Work, take_up
@@ -43,58 +43,83 @@ log = logging.getLogger(__name__)
 
 
 class WorkerProcess:
-    """`on_progress` is called, from any thread, whenever the process shows that it is not hanging."""
+    """It is made and called on its event loop. An error that no batch can be blamed for ends `run`."""
 
     def __init__(
         self,
         process_id: str,
         setup: Setup,
         s3: Callable[[JobOptions], "S3Client"],
-        on_progress: Callable[[], None],
+        tell: Callable[[Status], None],
     ) -> None:
         self._id = process_id
         self._store = Store(setup.database_url)
         self._setup = setup
-        self._on_progress = on_progress
+        self._tell = tell
         self._scorer = Scorer(self._store, setup.machine, setup.warm)
         self._networks: dict[NetworkPolicy, Connections] = {}
         self._tools = Tools(self._scorer, MemoryBudget(setup.memory_bytes), self._network, s3, Stopwatch())
-        self._running: dict[int, asyncio.Task[None]] = {}
+        self._running: dict[int, asyncio.Task[BatchOutcome]] = {}
         self._refused: dict[str, str] = {}
         self._items = 0
-        self._draining = False
+        self._registered = False
+        self._stopping = asyncio.Event()
+        self._tasks = asyncio.TaskGroup()
         self._writer = ThreadPoolExecutor(1, "store")
         self._heart = ThreadPoolExecutor(1, "heartbeat")
-        self._loop = uvloop.new_event_loop()
+        self._loop = asyncio.get_running_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(BLOCKING_THREADS, "blocking"))
-        threading.Thread(target=self._loop.run_forever, name="batches", daemon=True).start()
-        self._beating = asyncio.run_coroutine_threadsafe(self._keep_beating(), self._loop)
 
-    def submit(self, batch_id: int) -> Future[None]:
+    async def run(self) -> None:
+        """Until `stop`. Every task of the process belongs to one group, so none can fail unseen."""
+        async with self._tasks:
+            beating = self._tasks.create_task(self._keep_beating())
+            await self._stopping.wait()
+            if self._running and self._setup.drain_seconds:
+                await self._beat(0.0)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(self._setup.drain_seconds):
+                        while self._running:
+                            await asyncio.wait(self._running.values())
+            for task in (beating, *self._running.values()):
+                task.cancel()
+            await self._loop.run_in_executor(self._heart, self._leave)
+
+    def submit(self, batch_id: int) -> None:
         """Run a batch. One that is not this process's to run is passed over."""
-        return asyncio.run_coroutine_threadsafe(self._run(batch_id), self._loop)
+        if self._stopping.is_set():
+            self._tell(BatchEnded(batch_id, BatchOutcome.HANDED_BACK))
+        elif batch_id not in self._running:
+            task = self._running[batch_id] = self._tasks.create_task(self._run(batch_id))
+            task.add_done_callback(partial(self._ended, batch_id))
 
-    def stop(self, drain_seconds: float) -> None:
-        """Take no more work, give the batches in hand this long, and hand back what is left."""
-        asyncio.run_coroutine_threadsafe(self._stop(drain_seconds), self._loop).result()
+    def stop(self) -> None:
+        """Take no more work, give the batches in hand time to finish, and hand back what is left."""
+        self._stopping.set()
 
-    async def _run(self, batch_id: int) -> None:
-        if self._draining:
-            return
-        work = await self._write("take_up", lambda connection: take_up(connection, batch_id, self._id))
-        if work is None:
-            return
-        task = self._running[batch_id] = asyncio.create_task(self._work_on(work))
+    def _ended(self, batch_id: int, task: asyncio.Task[BatchOutcome]) -> None:
+        del self._running[batch_id]
+        if task.cancelled():
+            self._tell(BatchEnded(batch_id, BatchOutcome.HANDED_BACK))
+        else:
+            self._tell(BatchEnded(batch_id, BatchOutcome.FAILED if task.exception() else task.result()))
+
+    async def _run(self, batch_id: int) -> BatchOutcome:
         try:
-            await asyncio.wait([task])
-        finally:
-            del self._running[batch_id]
+            work = await self._write("take_up", lambda connection: take_up(connection, batch_id, self._id))
+            return await self._work_on(work) if work else BatchOutcome.PASSED_OVER
+        except Exception:
+            # As if the process had died: the items are run again, apart if it keeps happening.
+            log.exception("a batch met an unexpected error", extra={"batch": batch_id})
+            expire = update(batches).where(batches.c.id == batch_id).values(lease_until=0, started=True)
+            await self._write("record", lambda connection: connection.execute(expire))
+            return BatchOutcome.FAILED
 
-    async def _work_on(self, work: Work) -> None:
+    async def _work_on(self, work: Work) -> BatchOutcome:
         async def record_report(report: Report) -> bool:
             held = await self._write("record", lambda connection: record(connection, work, report))
             self._items += sum(not isinstance(result, Postponed) for result in report.results.values())
-            self._on_progress()
+            self._tell(Alive(self._registered))
             return held
 
         try:
@@ -103,11 +128,8 @@ class WorkerProcess:
             log.error("refusing the chain %s: %s", work.chain.name, error)
             self._refused[str(work.chain_id)] = str(error)
             await self._write("record", lambda connection: self._hand_back(connection, work))
-        except Exception:
-            # As if the process had died: the items are run again, apart if it keeps happening.
-            log.exception("a batch met an unexpected error", extra={"batch": work.batch_id})
-            expire = update(batches).where(batches.c.id == work.batch_id).values(lease_until=0)
-            await self._write("record", lambda connection: connection.execute(expire))
+            return BatchOutcome.HANDED_BACK
+        return BatchOutcome.RECORDED
 
     def _hand_back(self, connection: Connection, work: Work) -> None:
         get_job(connection, work.job_id, lock=True)
@@ -137,18 +159,18 @@ class WorkerProcess:
         rate, counted, beating = 0.0, 0, None
         while True:
             if not self._scorer.hangs:
-                self._on_progress()
+                self._tell(Alive(self._registered))
             rate += RATE_SMOOTHING * ((self._items - counted) / HEARTBEAT_SECONDS - rate)
             counted = self._items
             # Not awaited: a store that is slow to answer must not look like a process that hangs.
             if beating is None or beating.done():
-                beating = asyncio.create_task(self._beat(rate))
+                beating = self._tasks.create_task(self._beat(rate))
             if not self._running and len(self._networks) > IDLE_NETWORKS:
                 await self._close_networks()
             await asyncio.sleep(HEARTBEAT_SECONDS)
 
     async def _beat(self, rate: float) -> None:
-        setup, mine = self._setup, set(self._running)
+        setup, mine, draining = self._setup, set(self._running), self._stopping.is_set()
         seconds = {**self._tools.stopwatch.seconds, "classify": self._scorer.seconds}
         values = {
             "items": self._items,
@@ -158,7 +180,7 @@ class WorkerProcess:
         }
 
         def write(connection: Connection) -> tuple[set[int], list[int]]:
-            beat(connection, self._id, Role.WORKER, setup.pool, draining=self._draining, **values)
+            beat(connection, self._id, Role.WORKER, setup.pool, draining=draining, **values)
             return renew(connection, mine), overdue(connection, self._id)
 
         try:
@@ -166,12 +188,13 @@ class WorkerProcess:
         except Unavailable as error:
             log.warning("%s", error)
             return
+        self._registered = True
         if not self._running:
-            self._on_progress()  # a runner may be waiting for this process to show up
+            self._tell(Alive(self._registered))  # a runner may be waiting for this process to show up
         for batch_id in (mine - held) & self._running.keys():
             self._running[batch_id].cancel()
         # Or a process that is cut off from the broker would be given the same items for ever.
-        if unannounced and not self._draining:
+        if unannounced and not draining:
             log.warning("starting batches whose messages have not come", extra={"count": len(unannounced)})
             for batch_id in unannounced:
                 self.submit(batch_id)
@@ -180,18 +203,6 @@ class WorkerProcess:
         networks, self._networks = self._networks, {}
         for network in networks.values():
             await network.close()
-
-    async def _stop(self, drain_seconds: float) -> None:
-        self._draining = True
-        if self._running and drain_seconds:
-            await self._beat(0.0)
-            await asyncio.wait(
-                [*self._running.values(), asyncio.create_task(asyncio.sleep(0))], timeout=drain_seconds
-            )
-        self._beating.cancel()
-        for task in self._running.values():
-            task.cancel()
-        await self._loop.run_in_executor(self._heart, self._leave)
 
     def _leave(self) -> None:
         def write(connection: Connection) -> None:

@@ -2,28 +2,34 @@
 
 import atexit
 import gc
-import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
 from classifiers.errors import ClassifierError
 from pixsieve.cli.option_groups import with_option_groups
 from pixsieve.cli.output import say
+from pixsieve.crashes import crash_with_any_thread
 from store.errors import BadValue, UserError
 
 YOUNG_OBJECTS = 50_000
 
 
 def main() -> None:
-    # Each process has one core's work. A pool of threads per library would only spin.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
+    crash_with_any_thread()
     # Imports make many objects and no garbage. Searching them, also at exit, is a fifth of a short run.
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)
-    try:
+    with errors_as_messages():
         build_app()(prog_name="pixsieve")
+
+
+@contextmanager
+def errors_as_messages() -> Iterator[None]:
+    try:
+        yield
     except (UserError, ClassifierError) as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, BadValue) else 1)

@@ -87,7 +87,7 @@ def worker(
     """Fetch and classify for the cluster."""
     from pixsieve.runners import supervisor
 
-    supervisor.prepare(["pixsieve.runners.cluster_child", "classifiers.chain"])
+    supervisor.prepare()
 
     from pixsieve.runners.cluster_worker import run_worker
 

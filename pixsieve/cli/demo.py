@@ -9,7 +9,7 @@ from typer import Option
 
 from pixsieve.cli.output import Format, print_rows
 from pixsieve.cli.serve import DEFAULT_PORT, LOOPBACK, Port
-from pixsieve.runners import local
+from pixsieve.runners import local, supervisor
 from pixsieve.runners.cpus import usable_cpus
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def demo(
     port: Port = DEFAULT_PORT,
 ) -> None:
     """Scan a few made-up sites on this machine, and print the report and the blocklist."""
-    local.prepare()
+    supervisor.prepare()
     from pixsieve.demo.sites import make_sites, serving
     from pixsieve.settings import Settings, load_settings
 

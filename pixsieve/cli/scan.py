@@ -9,7 +9,7 @@ import typer
 
 from pixsieve.cli.job_options import Inputs, JobFlags, MachineFlags, Workers
 from pixsieve.cli.output import Format, FormatOption, say
-from pixsieve.runners import local
+from pixsieve.runners import local, supervisor
 from store.errors import UserError
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def scan(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Run a job here, show progress and print a summary."""
-    local.prepare()
+    supervisor.prepare()
     settings = machine.settings()
     if started := flags.start(inputs, settings, local.new_pool()):
         run_here(settings, started.store, started.job_id, started.fill, workers, format)

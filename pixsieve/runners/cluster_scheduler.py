@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import NoReturn
 
 from pixsieve.jobs import job_options
+from pixsieve.logs import start_logging
 from pixsieve.metrics import render_metrics
-from pixsieve.runners.cluster_broker import Publisher
-from pixsieve.runners.cluster_service import STORE_RETRY_SECONDS, Service
+from pixsieve.runners.cluster_broker import Broker, Publisher
+from pixsieve.runners.cluster_service import STORE_RETRY_SECONDS, ClusterService
 from pixsieve.settings import Settings
 from scheduler.loop import STEP_SECONDS, Scheduler
 from scheduler.upkeep.periodic import queue_rechecks
@@ -21,13 +22,15 @@ log = logging.getLogger(__name__)
 
 def run_scheduler(settings: Settings, listen: str | None) -> None:
     options, period_seconds = job_options(settings), settings.recheck_hours * 3600
-    service = Service(settings)
+    start_logging(settings.log_format, settings.log_level)
+    broker = Broker(settings)
+    service = ClusterService(settings, broker)
 
     def recheck() -> None:
         if period_seconds and (job_id := queue_rechecks(service.store, options, period_seconds)):
             log.info("old verdicts are being rechecked", extra={"job": job_id})
 
-    scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(service.broker_url).publish, recheck)
+    scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(broker).publish, recheck)
     service.listen(listen, {"/metrics": lambda: render_metrics(service.store)})
     log.info("the scheduler is up", extra={"store": service.store.name, "id": scheduler.process_id})
     threading.Thread(target=_keep_concluding, args=(scheduler,), name="verdicts", daemon=True).start()

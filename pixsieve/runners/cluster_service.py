@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from pixsieve.health import Page, serve_pages
-from pixsieve.logs import start_logging
 from pixsieve.policies import ready_store
-from pixsieve.runners.cluster_broker import broker_url, check_broker
+from pixsieve.runners.cluster_broker import Broker
 from pixsieve.settings import Settings
 from store.database import Store, Unavailable
 from store.errors import StoreError, UserError
@@ -22,10 +21,9 @@ STORE_RETRY_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-class Service:
-    def __init__(self, settings: Settings) -> None:
-        start_logging(settings.log_format, settings.log_level)
-        self.broker_url = broker_url(settings)
+class ClusterService:
+    def __init__(self, settings: Settings, broker: Broker) -> None:
+        self._broker = broker
         self.stopping = False
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._ask_to_stop)
@@ -65,7 +63,7 @@ class Service:
         with suppress(Unavailable):  # a connection from before a restart of the database fails once
             require_schema(self.store)
         require_schema(self.store)
-        check_broker(self.broker_url)
+        self._broker.check()
         return self._health()
 
 

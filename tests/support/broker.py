@@ -1,7 +1,7 @@
 """A real Redis on loopback that keeps nothing on disk."""
 
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 import redis
@@ -36,6 +36,22 @@ class Broker:
 
     def client(self, db=0):
         return redis.Redis("127.0.0.1", self.port, db, PASSWORD)
+
+
+@contextmanager
+def sentinel_for(master, folder, name, password):
+    """A Sentinel that fails over by itself. Yields its port."""
+    port = free_port()
+    config = folder / f"sentinel-{port}.conf"
+    config.write_text(
+        f"bind 127.0.0.1\nport {port}\nrequirepass {password}\ndir {folder}\n"
+        f"sentinel monitor {name} 127.0.0.1 {master.port} 1\n"
+        f"sentinel auth-pass {name} {PASSWORD}\n"
+        f"sentinel down-after-milliseconds {name} 2000\n"
+    )
+    with running([program("redis-sentinel"), config], stdout=subprocess.DEVNULL):
+        wait_until(lambda: listening(port))
+        yield port
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """The cluster's services as real processes on a scratch store."""
 
 import json
+import subprocess
+import sys
 from contextlib import ExitStack
 from itertools import count
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,7 +15,9 @@ from store.database import Store, Unavailable
 from store.queue.jobs import finished_items, get_job
 from store.queue.processes import Role, live_processes
 from store.schema.queue import batches
-from tests.support.programs import wait_until
+from tests.support.programs import running, wait_until
+
+CELERY = [Path(sys.executable).with_name("celery"), "-A", "pixsieve"]
 
 
 class Cluster(ExitStack):
@@ -36,6 +41,15 @@ class Cluster(ExitStack):
 
     def worker(self, *args, processes=1, env=None):
         return self.start("worker", "--concurrency", processes, *args, env=env)
+
+    def celery(self, *args):
+        """`celery -A pixsieve ARGS`, with all its output in one log."""
+        path = self.pixsieve.folder / f"celery-{next(self._numbers)}.log"
+        with path.open("w") as log:
+            options = {"cwd": self.pixsieve.folder, "env": self.pixsieve.env, "stderr": subprocess.STDOUT}
+            process = self.enter_context(running([*CELERY, *args], stdout=log, **options))
+        process.log = path
+        return process
 
     def submit(self, *args):
         return int(self.pixsieve.run("submit", *args).stdout)
