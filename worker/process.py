@@ -8,15 +8,14 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection
 
 from classifiers.errors import ClassifierError
 from store.database import Store, Unavailable
 from store.queue.job_options import JobOptions, NetworkPolicy
 from store.queue.jobs import get_job
-from store.queue.leases import overdue, renew, take_back
+from store.queue.leases import abandon_batch, overdue, renew, take_back
 from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, retire
-from store.schema.queue import batches
 from worker.batch import run_batch
 from worker.fetch.memory import MemoryBudget
 from worker.fetch.web.network import Connections
@@ -111,8 +110,7 @@ class WorkerProcess:
         except Exception:
             # As if the process had died: the items are run again, apart if it keeps happening.
             log.exception("a batch met an unexpected error", extra={"batch": batch_id})
-            expire = update(batches).where(batches.c.id == batch_id).values(lease_until=0, started=True)
-            await self._write("record", lambda connection: connection.execute(expire))
+            await self._write("record", lambda connection: abandon_batch(connection, batch_id))
             return BatchOutcome.FAILED
 
     async def _work_on(self, work: Work) -> BatchOutcome:
@@ -205,11 +203,5 @@ class WorkerProcess:
             await network.close()
 
     def _leave(self) -> None:
-        def write(connection: Connection) -> None:
-            # Marked as never started, its batches go back without a strike against their items.
-            mine = batches.c.process_id == self._id
-            connection.execute(update(batches).where(mine).values(started=False))
-            retire(connection, self._id)
-
         with suppress(Unavailable):
-            self._store.write(write)
+            self._store.write(lambda connection: retire(connection, self._id, orderly=True))
