@@ -20,14 +20,18 @@ class Failure(Exception):
     """The item got no scores. With `retry`, another attempt may do better."""
 
     def __init__(self, reason: str, detail: str, *, retry: bool = False) -> None:
-        # Details quote the web, and the store takes neither NUL nor lone surrogates.
-        detail = redact(detail[: 2 * MAX_DETAIL_CHARACTERS])[:MAX_DETAIL_CHARACTERS].replace("\0", " ")
-        super().__init__(detail)
         self.reason = str(reason)
-        self.detail = detail.encode(errors="replace").decode()
+        self.detail = storable(detail)
+        super().__init__(self.detail)
         self.retry = retry
         self.stamp: str | None = None
         """Set when an object's content is the cause: worker.work.Work.stamp."""
+
+
+def storable(detail: str) -> str:
+    """Details quote the web, and the store takes neither NUL nor lone surrogates."""
+    detail = redact(detail[: 2 * MAX_DETAIL_CHARACTERS])[:MAX_DETAIL_CHARACTERS]
+    return detail.replace("\0", " ").encode(errors="replace").decode()
 
 
 def too_large(content: str, limits: Limits) -> Failure:

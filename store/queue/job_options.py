@@ -78,6 +78,7 @@ class JobOptions:
     """Where the URLs are in a list that is a table."""
     s3_endpoint: str | None = None
     s3_anonymous: bool = False
+    s3_requester_pays: bool = False
 
     def __post_init__(self) -> None:
         for option, value, least in [

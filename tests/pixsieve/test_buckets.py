@@ -1,13 +1,16 @@
 """Buckets on a real MinIO, through `scan` and through the cluster."""
 
+import gzip
 import json
+import socket
 import threading
 import time
 
 import pytest
 from PIL import Image
 
-from tests.support.minio import SECRET, s3_error
+from tests.support.minio import KEY, SECRET, s3_error
+from tests.support.misbehaviour import Raw
 from tests.support.pictures import photo, saved
 from tests.support.programs import free_port, wait_until
 
@@ -172,16 +175,62 @@ def test_wrong_credentials_stop_the_job_with_one_message_and_it_can_be_resumed(q
     bucket = minio.new_bucket(dict(thumbnails(20)))
     done = quick.run("scan", f"s3://{bucket}", env=minio.env | env, code=1)
     assert done.stderr.count(message) == 1
+    assert f" on {socket.gethostname()} (process " in done.stderr
     assert "secret" not in done.stderr
     assert quick.json("jobs", "resume", 1, env=minio.env)["done"] == 21
 
 
-def test_credentials_that_expire_in_mid_job_fail_no_object(quick, minio, relay):
+@pytest.mark.parametrize("code", ["ExpiredToken", "TokenRefreshRequired"])
+def test_credentials_that_expire_in_mid_job_fail_no_object(quick, minio, relay, code):
     bucket = minio.new_bucket(dict(thumbnails(100)))
-    relay.before = lambda key: s3_error(400, "ExpiredToken") if len(relay.downloads) > 30 else None
+    relay.before = lambda key: s3_error(400, code, "Too old.") if len(relay.downloads) > 30 else None
     job = quick.json("scan", f"s3://{bucket}", env=relay.env, code=1)
     assert (job["state"], job["failed"]) == ("failed", 0)
-    assert "ExpiredToken" in job["message"]
+    assert f"({code}): Too old." in job["message"]
+
+
+def test_a_running_worker_takes_up_renewed_keys(cluster, minio, tmp_path):
+    bucket, keys = minio.new_bucket({"a.jpg": COFFEE}), tmp_path / "credentials"
+    keys.write_text(f"[default]\naws_access_key_id={KEY}\naws_secret_access_key=expired\n")
+    from_file = {
+        "AWS_ACCESS_KEY_ID": "",
+        "AWS_SECRET_ACCESS_KEY": "",
+        "AWS_SHARED_CREDENTIALS_FILE": str(keys),
+    }
+    cluster.pixsieve.run("policy", "set", "--chain", "bytes")
+    cluster.scheduler()
+    cluster.worker(env=minio.env | from_file)
+    job = cluster.submit(f"s3://{bucket}", "--s3-endpoint", minio.endpoint)
+    assert "were refused" in cluster.finish(job).message
+    keys.write_text(keys.read_text().replace("expired", SECRET))
+    cluster.pixsieve.run("jobs", "resume", job)
+    done = cluster.finish(job)
+    assert done.flagged + done.clear == 1
+
+
+def test_compressed_objects_and_those_of_no_stated_length_are_judged_within_the_limit(quick, minio, relay):
+    bitmap = saved(photo().resize((20, 20)).resize((400, 400), Image.Resampling.NEAREST), "BMP")
+    bucket = minio.new_bucket({"plain.jpg": COFFEE, "plain.bmp": bitmap, "denied.jpg": COFFEE})
+    bomb = COFFEE + bytes(2**21)
+    for key, body in {
+        "gzip.jpg": COFFEE,
+        "gzip.bmp": bitmap,
+        "bomb.jpg": bomb,
+        "gcs.jpg": COFFEE,
+        "gcs-bomb.jpg": bomb,
+    }.items():
+        minio.put(bucket, key, gzip.compress(body), ContentEncoding="gzip")
+    relay.before = {
+        "gcs.jpg": Raw(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + COFFEE),
+        "gcs-bomb.jpg": Raw(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + bomb),
+        "denied.jpg": s3_error(403, "AccessDenied", "Not allowed to use kms:Decrypt"),
+    }.get
+    quick.run("scan", f"s3://{bucket}", env=relay.env | {"PIXSIEVE_MAX_IMAGE_BYTES": "1MiB"})
+    rows = {url.rpartition("/")[2]: row for url, row in quick.images().items()}
+    assert rows["gzip.jpg"]["sha256"] == rows["gcs.jpg"]["sha256"] == rows["plain.jpg"]["sha256"] is not None
+    assert rows["gzip.bmp"]["sha256"] == rows["plain.bmp"]["sha256"] is not None
+    assert rows["bomb.jpg"]["reason"] == rows["gcs-bomb.jpg"]["reason"] == "too_large"
+    assert "Not allowed to use kms:Decrypt" in rows["denied.jpg"]["detail"]
 
 
 def test_a_mistyped_bucket_prefix_or_endpoint_says_so(quick, minio):

@@ -42,8 +42,8 @@ class Minio:
             list(threads.map(lambda key: self.put(name, key, objects[key]), objects))
         return name
 
-    def put(self, bucket, key, body):
-        self.client.put_object(Bucket=bucket, Key=key, Body=body)
+    def put(self, bucket, key, body, **metadata):
+        self.client.put_object(Bucket=bucket, Key=key, Body=body, **metadata)
 
     def page(self, path):
         with suppress(OSError), build_opener(ProxyHandler({})).open(self.endpoint + path) as reply:
@@ -69,12 +69,14 @@ class Relay:
         with closing(HTTPConnection(self._address)) as server:
             server.request("GET", request.path, headers=dict(request.headers))
             reply = server.getresponse()
-            etag = {"ETag": reply.headers["ETag"]} if "ETag" in reply.headers else {}
-            Reply(reply.read(), reply.status, etag)(request)
+            kept = {
+                name: reply.headers[name] for name in ("ETag", "Content-Encoding") if name in reply.headers
+            }
+            Reply(reply.read(), reply.status, kept)(request)
 
 
-def s3_error(status, code):
-    return Reply(f"<Error><Code>{code}</Code><Message>{code}</Message></Error>", status)
+def s3_error(status, code, message=None):
+    return Reply(f"<Error><Code>{code}</Code><Message>{message or code}</Message></Error>", status)
 
 
 @contextmanager

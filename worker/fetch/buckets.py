@@ -1,9 +1,15 @@
 """Listing a bucket and reading its objects. boto3 blocks, so its calls run in threads."""
 
 import asyncio
+import io
+import os
+import socket
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 from store.codes import Reason
@@ -12,15 +18,28 @@ from store.queue.job_options import JobOptions, Limits
 from store.queue.lanes import OriginNews
 from worker.fetch.fetcher import Attempt, FetchedImage
 from worker.fetch.files import HEAD_BYTES, check_head
+from worker.fetch.inflater import Inflater
 from worker.fetch.pacer import Pacer
-from worker.outcomes import Failure
+from worker.outcomes import Failure, storable
 from worker.results import JobFailure, Listing, StoredObject
 from worker.work import Item, Work
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-_BAD_CREDENTIALS = ("InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken")
+CHUNK_BYTES = 256 * 1024
+INFLATION_ALLOWED = 2
+"""An object may grow to so many times its listed size before more memory is set aside for it."""
+BAD_CREDENTIALS = frozenset(
+    {
+        *("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidSecurity", "InvalidClientTokenId"),
+        *("ExpiredToken", "ExpiredTokenException", "InvalidToken", "InvalidTokenId", "TokenRefreshRequired"),
+    }
+)
+
+
+class _NeedsRoom(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -37,8 +56,15 @@ class BucketFetcher:
             raise Failure(skip.reason, skip.detail)
         limits = self.work.options.limits
         async with self._asking(item.lane.origin, attempt) as client:
-            await attempt.hold.take(min(item.context.size or 0, limits.max_image_bytes))
-            return await asyncio.to_thread(read_object, client, parse_s3(item.url), limits)
+            listed = min(item.context.size or 0, limits.max_image_bytes)
+            await attempt.hold.take(listed)
+            read = partial(read_object, client, parse_s3(item.url), limits)
+            try:
+                return await asyncio.to_thread(read, room=INFLATION_ALLOWED * listed + HEAD_BYTES)
+            except _NeedsRoom:
+                # A thread cannot wait for memory, so the rare object that swells is read again.
+                await attempt.hold.take(limits.max_image_bytes - listed)
+                return await asyncio.to_thread(read)
 
     async def list(self, item: Item, attempt: Attempt) -> Listing:
         async with self._asking(item.lane.origin, attempt) as client:
@@ -67,7 +93,7 @@ def list_page(client: "S3Client", prefix: ObjectName, token: str | None) -> List
     except Failure as failure:
         if failure.retry:
             raise
-        raise JobFailure(f"Cannot list {prefix.url}: {failure.detail}") from None
+        raise JobFailure(f"Cannot list {prefix.url} from {this_worker()}: {failure.detail}") from None
     objects = [
         StoredObject(entry["Key"], entry["ETag"], entry["Size"])
         for entry in page.get("Contents", [])
@@ -76,13 +102,29 @@ def list_page(client: "S3Client", prefix: ObjectName, token: str | None) -> List
     return Listing(objects, page.get("NextContinuationToken"))
 
 
-def read_object(client: "S3Client", name: ObjectName, limits: Limits) -> FetchedImage:
+def read_object(client: "S3Client", name: ObjectName, limits: Limits, room: float = inf) -> FetchedImage:
+    """It may be stored compressed. Google's servers inflate such an object, and give no length for it."""
+    buffer = io.BytesIO()
     with _translated(name):
         reply = client.get_object(Bucket=name.bucket, Key=name.key)
+        inflater, stored = Inflater(reply.get("ContentEncoding", "")), reply.get("ContentLength", 0)
         with reply["Body"]:
-            head = reply["Body"].read(HEAD_BYTES)
-            check_head(head, reply["ContentLength"], limits)
-            return FetchedImage(head + reply["Body"].read(), etag=reply["ETag"])
+            head, rest = b"", iter(partial(reply["Body"].read, CHUNK_BYTES), b"")
+            for chunk in chain([reply["Body"].read(HEAD_BYTES)], rest, [b""]):
+                for piece in inflater.feed(chunk):
+                    buffer.write(piece)
+                    head += piece[: HEAD_BYTES - len(head)]
+                    if len(head) == HEAD_BYTES:
+                        check_head(head, max(stored, buffer.tell()), limits)
+                    if buffer.tell() > room:
+                        raise _NeedsRoom
+    check_head(head, buffer.tell(), limits)
+    return FetchedImage(buffer.getvalue(), etag=reply.get("ETag", "").removeprefix("W/") or None)
+
+
+def this_worker() -> str:
+    """Credentials are each machine's own, so a message about them says whose they are."""
+    return f"{socket.gethostname()} (process {os.getpid()})"
 
 
 @contextmanager
@@ -93,18 +135,21 @@ def _translated(name: ObjectName) -> Iterator[None]:
         yield
     except (boto.NoCredentialsError, boto.PartialCredentialsError):
         raise JobFailure(
-            f"No credentials for {name.origin}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or "
-            "AWS_PROFILE, or use --s3-anonymous for a public bucket."
+            f"No credentials for {name.origin} on {this_worker()}. Set AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY or AWS_PROFILE, or use --s3-anonymous for a public bucket."
         ) from None
-    except (boto.SSOError, boto.TokenRetrievalError) as error:
-        raise JobFailure(f"No credentials for {name.origin}: {error}") from None
+    except (boto.SSOError, boto.TokenRetrievalError, boto.CredentialRetrievalError) as error:
+        raise JobFailure(f"No credentials for {name.origin} on {this_worker()}: {error}") from None
     except boto.ClientError as error:
-        code = error.response.get("Error", {}).get("Code", "")
+        code, message = (error.response.get("Error", {}).get(key) or "" for key in ("Code", "Message"))
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-        if code in _BAD_CREDENTIALS:
-            raise JobFailure(f"The credentials for {name.origin} were refused ({code}).") from None
+        said = storable(f"({code}): {message}" if message else f"({code})")
+        if code in BAD_CREDENTIALS or (status == 403 and error.operation_name.startswith("AssumeRole")):
+            raise JobFailure(
+                f"The credentials for {name.origin} on {this_worker()} were refused {said}"
+            ) from None
         if code == "RequestTimeTooSkewed":
-            raise JobFailure(f"{name.origin} refuses requests while this machine's clock is wrong.") from None
+            raise JobFailure(f"{name.origin} refuses {this_worker()}, whose clock is wrong.") from None
         if code == "NoSuchBucket":
             raise JobFailure(f"There is no bucket {name.origin}.") from None
         if code == "NoSuchKey":
@@ -112,9 +157,9 @@ def _translated(name: ObjectName) -> Iterator[None]:
         if code == "InvalidObjectState":
             raise Failure(Reason.ARCHIVED, "it is in an archive storage class; restore it first") from None
         if status in (401, 403):
-            raise Failure(Reason.FORBIDDEN, f"access denied ({code})") from None
+            raise Failure(Reason.FORBIDDEN, f"access denied {said}") from None
         raise Failure(
-            Reason.BUCKET_ERROR, f"HTTP {status} {code}", retry=status >= 500 or status == 429
+            Reason.BUCKET_ERROR, f"HTTP {status} {said}", retry=status >= 500 or status == 429
         ) from None
     except boto.BotoCoreError as error:
         raise Failure(Reason.BUCKET_ERROR, str(error), retry=True) from None

@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import zlib
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 
@@ -14,14 +13,12 @@ from store.codes import Reason
 from store.queue.job_options import Limits
 from worker.discovery.documents import HEAD_BYTES, sniff_document
 from worker.fetch.fetcher import Attempt, Content
+from worker.fetch.inflater import Inflater
 from worker.fetch.web.failures import NETWORK_ERRORS
 from worker.outcomes import Failure, too_large
 
-INFLATE_STEP_BYTES = 256 * 1024
 PEEK_BYTES = 64 * 1024
 PEEK_SECONDS = 1
-_COMPRESSED = ("gzip", "x-gzip", "deflate")
-_COMPRESSED_STARTS = (b"\x1f", b"\x78")
 
 
 async def read_body(
@@ -93,20 +90,9 @@ def _content_of(head: bytes, response: httpx.Response, wanted: tuple[Content, ..
 
 
 async def _inflated(response: httpx.Response) -> AsyncIterator[bytes]:
-    declared = response.headers.get("content-encoding", "").strip().lower() in _COMPRESSED
-    inflater = None
+    inflater = Inflater(response.headers.get("content-encoding", ""))
     async for chunk in response.aiter_raw():
-        if declared and chunk.startswith(_COMPRESSED_STARTS):
-            inflater = zlib.decompressobj(wbits=zlib.MAX_WBITS | 32)
-        declared = False
-        if inflater is None:
-            yield chunk
-            continue
-        try:
-            while not inflater.eof and (piece := inflater.decompress(chunk, INFLATE_STEP_BYTES)):
-                yield piece
-                chunk = inflater.unconsumed_tail
-        except zlib.error:
-            raise Failure(Reason.BAD_REPLY, "the compressed body is damaged") from None
-    if inflater is not None and not inflater.eof:
-        raise Failure(Reason.BAD_REPLY, "the compressed body is cut short", retry=True)
+        for piece in inflater.feed(chunk):
+            yield piece
+    for piece in inflater.feed(b""):
+        yield piece

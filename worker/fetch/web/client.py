@@ -12,6 +12,7 @@ from store.names.urls import BadUrl, Url, parse_url
 from store.queue.job_options import JobOptions
 from store.queue.lanes import OriginNews
 from worker.fetch.fetcher import Attempt
+from worker.fetch.inflater import ACCEPT_ENCODING
 from worker.fetch.pacer import Pacer
 from worker.fetch.web.failures import NETWORK_ERRORS, SLOW_DOWN, failure_of_error, retry_after
 from worker.fetch.web.network import Connections
@@ -86,7 +87,7 @@ class Client:
 
     async def _send(self, ours: Request, pacer: Pacer, attempt: Attempt) -> httpx.Response:
         url = ours.url
-        headers = {"User-Agent": self._network.user_agent, "Accept-Encoding": "gzip", **ours.headers}
+        headers = {"User-Agent": self._network.user_agent, "Accept-Encoding": ACCEPT_ENCODING, **ours.headers}
         request = httpx.Request(
             ours.method, url.href, headers=headers, content=ours.body, cookies=attempt.cookies
         )
