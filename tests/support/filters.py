@@ -1,5 +1,7 @@
 """Real Unbound, dnsmasq and Squid, set up by the recipes of docs/filters.md. They can reach only loopback."""
 
+import getpass
+import grp
 import http.client
 import os
 import re
@@ -8,7 +10,7 @@ import socketserver
 import subprocess
 import tempfile
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import dns.message
@@ -65,6 +67,27 @@ class Proxy:
         error = reply.getheader("X-Squid-Error", "").partition(" ")[0]
         assert (reply.status, error) in [(403, "ERR_ACCESS_DENIED"), (200, ""), (404, "")], target
         return reply.status == 403
+
+
+class ContentFilter(Proxy):
+    def blocks(self, target):
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request("GET", target)
+            reply = connection.getresponse()
+            refused = b"e2guardian" in reply.read().lower()
+        assert refused or reply.status == 404, (target, reply.status)
+        return refused
+
+
+class Redirector:
+    def __init__(self, argv):
+        self.argv = argv
+
+    def blocks(self, target):
+        request = f"{target} 127.0.0.1/- - GET\n"
+        answer = subprocess.run(self.argv, input=request.encode(), capture_output=True, timeout=60).stdout
+        assert answer.startswith((b"OK", b"ERR")), (target, answer)
+        return answer.startswith(b"OK")
 
 
 class Filters(ExitStack):
@@ -152,6 +175,32 @@ class Filters(ExitStack):
         self.callback(process.terminate)
         return Proxy(port)
 
+    def squidguard(self, lines):
+        path = self.folder / "squidGuard.conf"
+        path.write_text(f"logdir {self.folder}\n{lines}")
+        return Redirector([program("squidGuard"), "-c", path])
+
+    def e2guardian(self, lines, web):
+        """Debian's own story, with only these lists. Whatever it lets through goes to `web`."""
+        port, group = free_port(), self.folder / "e2guardianf1.conf"
+        (empty := self.folder / "empty").write_text("#\n")
+        (story := self.folder / "preauth.story").write_text("function(pre-authcheck)\n")
+        shipped = Path("/etc/e2guardian/e2guardianf1.conf")
+        program("e2guardian")
+        without_lists = re.sub(r"/etc/e2guardian/lists/\w+", str(empty), shipped.read_text())
+        group.write_text(f"{without_lists}\n{lines}")
+        settings = {
+            **{"filterip": "127.0.0.1", "filterports": port, "proxyip": "127.0.0.1", "proxyport": web.port},
+            **{"daemonuser": getpass.getuser(), "daemongroup": grp.getgrgid(os.getgid()).gr_name},
+            **{"loglocation": self.folder / "e2.access", "pidfilename": self.folder / "e2.pid"},
+            **{"preauthstoryboard": story, "httpworkers": 20, "usecustombannedimage": "off"},
+        }
+        text = Path("/etc/e2guardian/e2guardian.conf").read_text()
+        text = re.sub(rf"(?m)^({'|'.join(settings)}|transparenthttpsport) *=.*", "", text)
+        text += "".join(f"\n{name} = '{value}'" for name, value in settings.items())
+        self._start(port, "e2guardian", ["-N", "-c", "{}"], text + "\n", "e2guardian.conf")
+        return ContentFilter(port)
+
     def log_of(self, server):
         return next(path for end in ("access", "log") for path in self.folder.glob(f"*-{server.port}.{end}"))
 
@@ -171,8 +220,8 @@ class Filters(ExitStack):
         ):
             yield relay
 
-    def _start(self, port, name, args, configuration):
-        path, log = self.folder / f"{name}-{port}.conf", self.folder / f"{name}-{port}.log"
+    def _start(self, port, name, args, configuration, file=None):
+        path, log = self.folder / (file or f"{name}-{port}.conf"), self.folder / f"{name}-{port}.log"
         path.write_text(configuration)
         with log.open("w") as output:
             argv = [program(name), *(arg.format(path) for arg in args)]
