@@ -63,15 +63,17 @@ def trusted_sources(connection: Connection) -> ColumnElement[bool] | None:
 def read_verdicts(
     connection: Connection, of_sources: ColumnElement[bool] = _ALL, of_sightings: ColumnElement[bool] = _ALL
 ) -> Verdicts:
-    def names(verdict: Verdict) -> list[str]:
-        query = select(sources.c.name).where(sources.c.verdict == verdict.value, ON_THE_WEB, of_sources)
+    def names(verdict: Verdict, which: ColumnElement[bool] = _ALL) -> list[str]:
+        query = select(sources.c.name).where(
+            sources.c.verdict == verdict.value, ON_THE_WEB, of_sources, which
+        )
         return sorted(connection.scalars(query).all())
 
     adult = [name for name in names(Verdict.ADULT) if name != "localhost"]
     listed = set(adult)
     clean = [
         name
-        for name in (names(Verdict.CLEAN) if listed else ())
+        for name in (names(Verdict.CLEAN, sources.c.fairly_clean) if listed else ())
         if not listed.isdisjoint(domains_around(name))
     ]
     urls: dict[str, set[str]] = defaultdict(set)

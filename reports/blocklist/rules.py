@@ -52,6 +52,7 @@ class Rules:
                 self._add_url(self._tenants, f"{name}/", Decision(True, "verdict", name))
             else:
                 self._judged[name] = True
+        self._longest_scope = max(map(len, [*self._ordered_scopes, *self._tenants]), default=0)
         for source, urls in verdicts.urls.items():
             if not self._is_allowed(source):
                 for href in urls:
@@ -60,7 +61,6 @@ class Rules:
             for href in urls:
                 self._add_url(self._images, href, Decision(True, "image", sha256))
         self._hosts_with_urls = {place.partition("/")[0] for place in self._hrefs}
-        self._longest_scope = max(map(len, [*self._ordered_scopes, *self._tenants]), default=0)
 
     def for_host(self, host: str) -> Decision:
         for rules, by in [(self._ordered, "override"), (self._judged, "verdict")]:

@@ -11,8 +11,9 @@ from reports.summaries.trends import note_verdicts
 from reports.verdicts.evidence import distinct_images, sightings_of
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
 from reports.verdicts.sources import BEHIND, Judged, mark_behind, save_verdicts
-from reports.verdicts.verdict import judge
+from reports.verdicts.verdict import is_fairly_clean, judge
 from store.bulk import among
+from store.codes import Verdict
 from store.database import Store, now
 from store.names.source_names import SourceKind
 from store.schema.evidence import sources
@@ -84,8 +85,9 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
         stale = (
             f"stale: its evidence is over {rules.expiry_days:g} days old" if counted and not fresh else None
         )
+        images = distinct_images(fresh)
         new = judge(
-            distinct_images(fresh),
+            images,
             rules,
             shared=row.kind == SourceKind.shared
             or (row.kind == SourceKind.host and rules.namer.is_shared(row.name)),
@@ -95,7 +97,8 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
         # Evidence drops out a day's worth at a time, so a large source is not judged at every step.
         expires_at = min(max(dates), min(dates) + DAY_SECONDS) + lifetime if dates else None
         valid_from = max((date + lifetime for date in all_dates if date <= oldest), default=None)
-        counts = new.images, new.flagged, new.lower, new.upper, new.review
+        fairly_clean = new.verdict is Verdict.CLEAN and is_fairly_clean(images, rules)
+        counts = new.images, new.flagged, new.lower, new.upper, new.review, fairly_clean
         times = max(dates, default=None), valid_from, expires_at
         findings.append(Judged(row.name, row.changes, new.verdict.value, new.reason, *counts, *times))
     return findings

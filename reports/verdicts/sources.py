@@ -31,6 +31,7 @@ class Judged(NamedTuple):
     lower: float
     upper: float
     review: bool
+    fairly_clean: bool
     evidence_at: float | None
     valid_from: float | None
     expires_at: float | None

@@ -77,6 +77,15 @@ def judge(
     return say(Verdict.UNKNOWN, f"too few images: {total} distinct, {flagged} flagged")
 
 
+def is_fairly_clean(images: Sequence[Image], rules: VerdictRules) -> bool:
+    """Whether a fair sample alone clears the source, as an exception from a blocked parent needs."""
+    crawled = [image for image in images if image.pages]
+    samples = [[image for image in images if image.sampled]]
+    if len(set().union(*(image.pages for image in crawled))) > 1:
+        samples.append(crawled)
+    return any(upper_bound(_count(one)[1], len(one), rules.confidence) < rules.adult_share for one in samples)
+
+
 def _lacking_for_adult(images: Sequence[Image], rules: VerdictRules) -> str | None:
     """What the evidence lacks for `adult`; None if nothing."""
     sampled = [image for image in images if image.sampled]

@@ -9,5 +9,5 @@ from store.schema.columns import metadata
 
 __all__ = ["REVISION", "access", "blocklist", "crawls", "evidence", "metadata", "queue", "summaries"]
 
-REVISION = "0002"
+REVISION = "0003"
 """The newest migration."""

@@ -86,6 +86,7 @@ sources = Table(
     Column("lower", Double, nullable=False, server_default="0"),
     Column("upper", Double, nullable=False, server_default="1"),
     flag("review"),
+    flag("fairly_clean"),  # a fair sample alone makes it clean
     Column("since", Double),  # when the verdict last changed
     Column("last_seen", Double, nullable=False),  # when it was last tried
     Column("evidence_at", Double),  # when the newest evidence that counts was seen

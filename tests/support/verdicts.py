@@ -24,8 +24,9 @@ def store_of(pixsieve):
 
 def set_verdicts(store, verdict, names):
     def write(connection):
-        time, columns = now(connection), "kind verdict since last_seen evidence_at"
-        rows = [(name, "tenant" if "/" in name else "host", verdict, time, time, time) for name in names]
+        time, columns = now(connection), "kind verdict since last_seen evidence_at fairly_clean"
+        values = verdict, time, time, time, verdict == "clean"
+        rows = [(name, "tenant" if "/" in name else "host", *values) for name in names]
         on_conflict = f"{replacing(columns)}, judged = sources.judged + 1, changes = sources.changes + 1"
         insert_rows(connection, sources, f"name {columns}", rows, on_conflict)
 
