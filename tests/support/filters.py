@@ -190,10 +190,17 @@ class Filters(ExitStack):
         without_lists = re.sub(r"/etc/e2guardian/lists/\w+", str(empty), shipped.read_text())
         group.write_text(f"{without_lists}\n{lines}")
         settings = {
-            **{"filterip": "127.0.0.1", "filterports": port, "proxyip": "127.0.0.1", "proxyport": web.port},
-            **{"daemonuser": getpass.getuser(), "daemongroup": grp.getgrgid(os.getgid()).gr_name},
-            **{"loglocation": self.folder / "e2.access", "pidfilename": self.folder / "e2.pid"},
-            **{"preauthstoryboard": story, "httpworkers": 20, "usecustombannedimage": "off"},
+            "filterip": "127.0.0.1",
+            "filterports": port,
+            "proxyip": "127.0.0.1",
+            "proxyport": web.port,
+            "daemonuser": getpass.getuser(),
+            "daemongroup": grp.getgrgid(os.getgid()).gr_name,
+            "loglocation": self.folder / "e2.access",
+            "pidfilename": self.folder / "e2.pid",
+            "preauthstoryboard": story,
+            "httpworkers": 20,
+            "usecustombannedimage": "off",
         }
         text = Path("/etc/e2guardian/e2guardian.conf").read_text()
         text = re.sub(rf"(?m)^({'|'.join(settings)}|transparenthttpsport) *=.*", "", text)
