@@ -1,6 +1,8 @@
 """The few pages that a service offers to probes and to Prometheus."""
 
+import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from http import HTTPStatus
@@ -8,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pixsieve.metrics import CONTENT_TYPE
 from store.errors import BadValue, UserError
+
+log = logging.getLogger(__name__)
 
 Page = Callable[[], bytes]
 """Raises UserError to answer 503."""
@@ -37,7 +41,8 @@ def serve_pages(address: str, pages: Mapping[str, Page]) -> None:
         address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
 
         def handle_error(self, *_: object) -> None:
-            """A probe that hangs up is nothing to report."""
+            if not isinstance(sys.exception(), ConnectionError | TimeoutError):  # a probe that hangs up
+                log.exception("a page could not be served")
 
     try:
         server = Server((host.strip("[]") or "127.0.0.1", int(port)), Handler)

@@ -14,11 +14,12 @@ from classifiers.errors import ClassifierError
 from store.database import Store, Unavailable
 from store.queue.job_options import JobOptions, NetworkPolicy
 from store.queue.jobs import get_job
-from store.queue.leases import abandon_batch, overdue, renew, take_back
+from store.queue.leases import GUILTY_STRIKES, overdue, renew, take_back
 from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, retire
 from worker.batch import run_batch
 from worker.fetch.memory import MemoryBudget
 from worker.fetch.web.network import Connections
+from worker.giving_up import note_failed_batch, stop_if_mostly_crashes
 from worker.recording.record import record
 from worker.results import Postponed, Report
 from worker.scoring import Scorer
@@ -107,10 +108,10 @@ class WorkerProcess:
         try:
             work = await self._write("take_up", lambda connection: take_up(connection, batch_id, self._id))
             return await self._work_on(work) if work else BatchOutcome.PASSED_OVER
-        except Exception:
+        except Exception as error:
             # As if the process had died: the items are run again, apart if it keeps happening.
             log.exception("a batch met an unexpected error", extra={"batch": batch_id})
-            await self._write("record", lambda connection: abandon_batch(connection, batch_id))
+            await self._write("record", partial(note_failed_batch, batch_id=batch_id, error=error))
             return BatchOutcome.FAILED
 
     async def _work_on(self, work: Work) -> BatchOutcome:
@@ -127,6 +128,8 @@ class WorkerProcess:
             self._refused[str(work.chain_id)] = str(error)
             await self._write("record", lambda connection: self._hand_back(connection, work))
             return BatchOutcome.HANDED_BACK
+        if any(item.strikes >= GUILTY_STRIKES for item in work.items.values()):
+            await self._write("record", partial(stop_if_mostly_crashes, job_id=work.job_id))
         return BatchOutcome.RECORDED
 
     def _hand_back(self, connection: Connection, work: Work) -> None:

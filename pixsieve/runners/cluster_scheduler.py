@@ -46,7 +46,4 @@ def _keep_concluding(scheduler: Scheduler) -> NoReturn:
             scheduler.conclude()
         except Unavailable:  # the main loop reports it
             time.sleep(STORE_RETRY_SECONDS)
-        except Exception:
-            log.exception("verdicts could not be brought up to date")
-            time.sleep(STORE_RETRY_SECONDS)
         time.sleep(STEP_SECONDS)
