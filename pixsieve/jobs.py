@@ -47,9 +47,11 @@ def job_options(settings: Settings, **options: Any) -> JobOptions:
     )
 
 
-def input_reader(options: JobOptions, access: Access | None = None) -> InputReader:
+def input_reader(
+    options: JobOptions, say: Callable[[str], None], access: Access | None = None
+) -> InputReader:
     return InputReader(
-        options, access or Access(), lambda head: looks_like_image(head) or looks_like_svg(head)
+        options, access or Access(), lambda head: looks_like_image(head) or looks_like_svg(head), say
     )
 
 
@@ -85,7 +87,7 @@ def refill(settings: Settings, store: Store, job: JobRow, on_problem: Callable[[
     given = [text for text in job.inputs if not text.startswith("--")]
 
     def entries() -> Iterator[NewItem | Problem]:
-        reader = input_reader(JobOptions.from_json(job.options))
+        reader = input_reader(JobOptions.from_json(job.options), lambda _: None)
         if mixed or stale:
             yield from rechecks(settings, mixed=mixed, stale=stale)
         streams = [text for text in given if text == STDIN or text.startswith(("/dev/", "/proc/"))]

@@ -4,66 +4,137 @@ import io
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from reports.blocklist.targets import Target, TargetKind, parse_target, url_of
-from scheduler.inputs.lists.entries import BadLine, Entry, ListError, names_a_picture, trim
+from reports.blocklist.targets import Target, TargetKind, domains_around, parse_target, scopes_around, url_of
+from scheduler.inputs.lists import BadLine, Entry, Fault, ListError, Side, read_list
+from scheduler.inputs.lists.columns import side_named
+from scheduler.inputs.lists.entries import names_a_picture, trim
 from scheduler.inputs.lists.lines import read_lines
-from scheduler.inputs.lists.reader import read_list
+from scheduler.inputs.lists.reader import EXCEPTIONS_SUFFIX, UT1_FILES, UT1_FOLDERS
 from store.errors import BadValue, UserError
 from store.names.urls import BadUrl
 
+STDIN = "-"
 PROBLEMS_SHOWN = 10
 # First on its line, as sha256sum and a table's first column have it.
 _HASH_LINE = re.compile(r"""["']?(?:sha-?256:)?([0-9a-f]{64})["']?(?:[\s,;]|\Z)""", re.I)
+_DELIMITER = re.compile(r"[,;\t]")
 _HASH_HEADING = re.compile(r"""["']?(?:sha-?256|hash)["']?[\s,;]*""", re.I)
 
 
-def read_targets(name: str, column: str | None = None) -> list[Target]:
+@dataclass
+class NameFile:
+    unsided: list[Target] = field(default_factory=list)
+    """Those of which the file does not say what to do with them."""
+    blocks: list[Target] = field(default_factory=list)
+    exceptions: list[Target] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """How it was read, for the user to see."""
+
+
+class Traffic(NamedTuple):
+    requests: Counter[str]
+    """By host."""
+    bad_lines: int
+    read_as: str
+
+
+def read_names(name: str, column: str | None = None) -> NameFile:
     """One bad line refuses the whole file: an allow that was quietly left out would keep a site blocked."""
-    targets, problems, rest = [], [], io.BytesIO()
+    found = NameFile()
+    for part in (parts := _parts_of(name)):
+        _read_part(part, column, found)
+    if len(parts) > 1:  # a list whose exceptions stand beside it is one of blocks
+        found.blocks, found.unsided = found.blocks + found.unsided, []
+    if not (found.unsided or found.blocks or found.exceptions):
+        raise UserError(f"{name} names nothing.")
+    return found
+
+
+def covered_by(outer: Iterable[Target], inner: Iterable[Target]) -> list[Target]:
+    """Those of `inner` that a ruling on one of `outer` would reach."""
+    reached = {target.identity for target in outer}
+
+    def around(target: Target) -> Iterator[str]:
+        yield from scopes_around(target.identity)
+        if target.kind is not TargetKind.IMAGE:
+            yield from domains_around(target.identity.partition("/")[0])
+
+    return [target for target in inner if not reached.isdisjoint(around(target))]
+
+
+def count_requests(name: str, column: str | None = None) -> Traffic:
+    requests, bad_lines = Counter[str](), 0
     with _opened(name) as stream:
-        for _, line in read_lines(stream):
-            if found := column is None and _HASH_LINE.match(trim(line)):
-                targets.append(Target(TargetKind.IMAGE, found[1].lower()))
-            rest.write(b"\n" if found or _HASH_HEADING.fullmatch(trim(line)) else line.encode())
-    rest.seek(0)
-    try:
-        for entry in read_list(rest, name, column):
+        entries = read_list(stream, name, column, traffic=True)
+        for entry in entries:
             try:
-                targets.append(_target(entry))
-            except BadValue as error:
-                problems.append(f"line {entry.line}: {error}")
-    except ListError as error:
-        raise UserError(str(error)) from error
+                text = entry.text if isinstance(entry, Entry) else ""
+                requests[text.strip("[]") if text and entries.hosts_only else url_of(text).host] += 1
+            except BadUrl:
+                bad_lines += 1
+    return Traffic(requests, bad_lines, entries.read_as or "as a list with one request on each line")
+
+
+def _parts_of(name: str) -> list[str]:
+    """A list that keeps its exceptions in other files is read whole."""
+    if name == STDIN:
+        return [name]
+    path = Path(name)
+    if path.is_dir():
+        others = [path / folder / file for folder in UT1_FOLDERS for file in UT1_FILES]
+        return [str(other) for other in others if other.is_file()] or [name]
+    path = path.absolute()
+    if UT1_FOLDERS.get(path.parent.name) is Side.BLOCK and path.stem in UT1_FILES:
+        others = [path.parent.with_name("allowed") / file for file in UT1_FILES]
+    else:
+        others = [Path(name + EXCEPTIONS_SUFFIX)]
+    return [name, *(str(other) for other in others if other.is_file())]
+
+
+def _read_part(name: str, column: str | None, found: NameFile) -> None:
+    problems, rest = [], io.BytesIO()
+    sides = {None: found.unsided, Side.BLOCK: found.blocks, Side.EXCEPTION: found.exceptions}
+    with _opened(name) as stream:
+        try:
+            for _, line in read_lines(stream):
+                if image := column is None and _HASH_LINE.match(trim(line)):
+                    side = next(filter(None, map(side_named, _DELIMITER.split(line))), None)
+                    sides[side].append(Target(TargetKind.IMAGE, image[1].lower()))
+                rest.write(b"\n" if image or _HASH_HEADING.fullmatch(trim(line)) else line.encode())
+        except ListError as error:
+            raise ListError(f"{name}: {error}") from error
+        rest.seek(0)
+        entries = read_list(rest, name if name == STDIN else str(Path(name).absolute()), column)
+        found.remarks += [f"Reading {name} {entries.read_as}."] if entries.read_as else []
+        for entry in entries:
+            if isinstance(entry, Entry):
+                try:
+                    target = _target(entry)
+                    sides[entry.side].append(target)
+                except BadValue as error:
+                    problems.append(f"line {entry.line}: {error}")
+            elif entry.problem is Fault.COMMENTED_OUT:
+                found.remarks.append(f"Left out {name}, line {entry.line}: {entry.problem}")
+            else:
+                problems.append(f"line {entry.line}: {_problem(entry)}")
     if problems:
         more = [f"and {len(problems) - PROBLEMS_SHOWN:,} more"] * (len(problems) > PROBLEMS_SHOWN)
         raise UserError("\n".join([f"Nothing was changed. In {name}:", *problems[:PROBLEMS_SHOWN], *more]))
-    if not targets:
-        raise UserError(f"{name} names nothing.")
-    return targets
 
 
-def count_requests(name: str, column: str | None) -> tuple[Counter[str], int]:
-    """Requests by host, and the number of lines that could not be read."""
-    requests, bad_lines = Counter[str](), 0
-    with _opened(name) as stream:
-        for entry in read_list(stream, name, column):
-            try:
-                requests[url_of(entry.text if isinstance(entry, Entry) else "").host] += 1
-            except BadUrl:
-                bad_lines += 1
-    if bad_lines and not requests:
-        raise UserError(f"{name} is not a Squid, dnsmasq or Unbound log, nor a list of hosts.")
-    return requests, bad_lines
+def _problem(line: BadLine) -> str:
+    return "not a URL, a domain or a SHA-256" if line.problem is Fault.NO_TARGET else line.problem
 
 
-def _target(entry: Entry | BadLine) -> Target:
-    if isinstance(entry, BadLine):
-        raise BadValue(entry.problem.replace("a path", "a SHA-256"))
+def _target(entry: Entry) -> Target:
+    if entry.side is Side.UNCLEAR:
+        raise BadValue("it says neither allow nor block, as the other rows do")
     target = parse_target(entry.text)
     if target.kind is TargetKind.DOMAIN and names_a_picture(target.name):
         raise BadValue("a file's name; name an image by its URL or its SHA-256")
@@ -74,8 +145,10 @@ def _target(entry: Entry | BadLine) -> Target:
 def _opened(name: str) -> Iterator[BinaryIO]:
     try:
         with (
-            open(sys.stdin.fileno(), "rb", closefd=False) if name == "-" else Path(name).open("rb") as stream
+            open(sys.stdin.fileno(), "rb", closefd=False)
+            if name == STDIN
+            else Path(name).open("rb") as stream
         ):
             yield stream
     except ListError as error:
-        raise UserError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from error
+        raise UserError(f"Cannot read {error}.") from error

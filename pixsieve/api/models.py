@@ -57,6 +57,7 @@ class Job(JobSummary):
 
 
 class SubmittedJob(Job):
+    read_as: str | None = Field(description="Which column or format of an uploaded list was taken.")
     problems: list[str] = Field(description="The first lines of a list that were left out, and why.")
 
 

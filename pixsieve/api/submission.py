@@ -45,9 +45,13 @@ class Choices(BaseModel):
     host_rate: float | None = Field(None, ge=0, le=100_000, description="To raise it takes `admin`.")
     host_connections: int | None = Field(None, ge=1, le=1000, description="To raise it takes `admin`.")
     ignore_robots: bool = Field(False, description="Takes `admin`.")
-    representative: bool = Field(False, description="The listed URLs are a fair sample of their hosts.")
+    representative: bool = Field(
+        False, description="The listed URLs are a fair sample of their hosts. Takes `admin`."
+    )
     all_images: bool = Field(False, description="Do not stop once a site's verdict is sure.")
-    column: Text | None = Field(None, description="The name or number of a table's URL column.")
+    column: Text | None = Field(
+        None, description="A table's URL column, by name or number; `NAME:host` for hosts only."
+    )
     priority: int = Field(0, ge=-1000, le=1000)
 
 
@@ -66,7 +70,8 @@ class Submission:
         """`key` makes a repeated request give the first one's job."""
         self._service = service
         self._options = _options_for(service.settings, caller, choices)
-        self._reader = input_reader(self._options, _access_under(service.settings))
+        self._said: list[str] = []
+        self._reader = input_reader(self._options, self._said.append, _access_under(service.settings))
         self._priority = choices.priority
         self._key = f"{caller.name}: {hashlib.sha256(key.encode()).hexdigest()}" if key else None
         self._problems: list[str] = []
@@ -96,7 +101,7 @@ class Submission:
         try:
             entries, bad_lines = with_something_to_do(entries, self._note)
         except UserError as error:
-            raise BadValue(" ".join([str(error), *self._problems[:1]])) from None
+            raise BadValue(" ".join([*self._said, str(error), *self._problems[:1]])) from None
         if self._service.runner:
             with store.read() as connection:
                 check_chain(load_policy(connection).chain)
@@ -115,7 +120,8 @@ class Submission:
                     if get_job(connection, job_id).message != str(error):
                         raise  # otherwise the job runs on what was read, and says so
         with store.read() as connection:
-            return Submitted({**job_status(connection, job_id), "problems": self._problems}, is_new)
+            reading = {"read_as": " ".join(self._said) or None, "problems": self._problems}
+            return Submitted(job_status(connection, job_id) | reading, is_new)
 
     def _note(self, problem: Problem) -> None:
         if len(self._problems) < PROBLEMS_SHOWN:
@@ -138,6 +144,8 @@ def _options_for(settings: Settings, caller: Caller, choices: Choices) -> JobOpt
         require(caller, Scope.ADMIN, f"More than {usual_connections} connections to a host")
     if choices.ignore_robots:
         require(caller, Scope.ADMIN, "Ignoring robots.txt")
+    if choices.representative:  # a few chosen pictures could list any domain
+        require(caller, Scope.ADMIN, "Declaring a list a fair sample")
     defaults = choices.model_dump(include={"depth", "max_pages", "timeout", "host_rate", "host_connections"})
     own = choices.model_dump(include={"representative", "all_images", "ignore_robots", "column"})
     return job_options(settings.replacing(**defaults), **own)

@@ -56,7 +56,9 @@ class JobFlags:
         False
     )
     ignore_robots: Annotated[bool, Option("--ignore-robots", help="For sites of your own.")] = False
-    column: Annotated[str | None, Option(help="The name or number of a table's URL column.")] = None
+    column: Annotated[
+        str | None, Option(help="A table's URL column, by name or number; NAME:host for hosts only.")
+    ] = None
     s3_endpoint: S3Endpoint = None
     s3_anonymous: S3Anonymous = False
     mixed: Annotated[bool, Option("--mixed", help="Also crawl the mixed sources, to settle them.")] = False
@@ -96,7 +98,7 @@ class JobFlags:
         own = {
             name: getattr(self, name) for name in ("representative", "all_images", "ignore_robots", "column")
         }
-        reader = input_reader(job_options(settings, **own), access)
+        reader = input_reader(job_options(settings, **own), say, access)
         kept = [*reader.check(inputs), *(["--mixed"] * self.mixed), *(["--stale"] * self.stale)]
         entries = reader.read(inputs)
         if self.mixed or self.stale:

@@ -19,7 +19,6 @@ from store.queue.items import FILES, Context, NewItem
 from store.queue.job_options import JobOptions
 
 STDIN = "-"
-_QUOTATION = re.compile(r""": ['"].*['"]\Z""")
 # These end the names of files, and no top-level domain.
 _LIST_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|jsonl?|ndjson|gz|log|list|lst|xlsx?|xml)\Z", re.I)
 
@@ -40,8 +39,15 @@ class Access:
 
 
 class InputReader:
-    def __init__(self, options: JobOptions, access: Access, is_image: Callable[[bytes], bool]) -> None:
-        """`is_image` tells an image file from a list by its first bytes."""
+    def __init__(
+        self,
+        options: JobOptions,
+        access: Access,
+        is_image: Callable[[bytes], bool],
+        say: Callable[[str], None],
+    ) -> None:
+        """`is_image` tells an image from a list by its first bytes. `say` is told how each list is read."""
+        self._say = say
         self._options = options
         self._access = access
         self._is_image = is_image
@@ -67,24 +73,30 @@ class InputReader:
     def read_list(self, stream: BinaryIO, name: str, folder: Path | None) -> Iterator[NewItem | Problem]:
         """A relative path in the list is looked for here, then in `folder`. With None, no path is read."""
         try:
-            for entry in read_list(stream, name, self._options.column):
+            entries = read_list(stream, name, self._options.column)
+            if entries.read_as:
+                self._say(f"Reading {name} {entries.read_as}.")
+            for entry in entries:
                 if isinstance(entry, BadLine):
                     yield Problem(f"{name}, line {entry.line}", entry.problem)
                     continue
                 try:
-                    yield (
-                        self.remote_item(entry.text)
-                        if is_url(entry.text)
-                        else self._unmarked(entry.text, folder)
-                    )
+                    yield self._listed_item(entry.text, folder)
+                except BadUrl as error:  # not its quotation: a line may hold a token or a person's name
+                    yield Problem(f"{name}, line {entry.line}", error.cause)
                 except UserError as error:
-                    # A bad URL's message ends in a quotation, and a line may hold a token or a person's name.
-                    yield Problem(f"{name}, line {entry.line}", _QUOTATION.sub("", str(error)))
+                    yield Problem(f"{name}, line {entry.line}", str(error))
         except ListError as error:
             raise UserError(f"Cannot read {error}.") from error
 
     def remote_item(self, text: str) -> NewItem:
-        """For a URL, a domain or a bucket."""
+        """For a URL, a domain or a bucket that was typed."""
+        try:
+            return self._remote_item(text)
+        except BadUrl as error:
+            raise BadValue(str(error)) from None
+
+    def _remote_item(self, text: str) -> NewItem:
         if text[:5].lower() == SCHEME:
             prefix = parse_s3(text)
             if refusal := self._access.bucket(prefix):
@@ -113,10 +125,7 @@ class InputReader:
         if not is_url(text):
             bare = f"[{text}]" if ":" in text and is_address(text) else text
             text = f"http://{bare}" if re.match(r"[^/]*:80(?:/|\Z)", bare) else f"https://{bare}"
-        try:
-            return parse_url(text, max_bytes=self._options.limits.max_url_bytes)
-        except BadUrl as error:
-            raise BadValue(str(error)) from None
+        return parse_url(text, max_bytes=self._options.limits.max_url_bytes)
 
     def _checked(self, text: str) -> str:
         if text == STDIN:
@@ -140,9 +149,9 @@ class InputReader:
         with path.open("rb") as file:
             return self._is_image(file.read(4096)) or names_a_picture(path.name)
 
-    def _unmarked(self, text: str, folder: Path | None) -> NewItem:
-        if is_domain(text):
-            return self.remote_item(text)
+    def _listed_item(self, text: str, folder: Path | None) -> NewItem:
+        if is_url(text) or is_domain(text):
+            return self._remote_item(text)
         if refusal := "a local path is not allowed here" if folder is None else self._access.path():
             raise BadValue(refusal)
         for path in (Path(text), Path(folder or "", text)):

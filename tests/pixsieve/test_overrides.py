@@ -137,4 +137,8 @@ def test_a_rotated_log_is_replayed_by_traffic_and_names_no_person(pixsieve):
     (pixsieve.folder / "access.log.1.gz").write_bytes(gzip.compress(log.encode()))
     done = pixsieve.run("check", "--log", "access.log.1.gz", "--format", "csv")
     assert done.stdout.splitlines()[1:] == ["cdn.b.test,3,0.3,b.test,verdict", "a.test,1,0.1,a.test,verdict"]
-    assert done.stderr == "Blocked: 4 of 10 requests, to 2 of 3 hosts.\nLines that could not be read: 1.\n"
+    assert done.stderr.splitlines() == [
+        "Reading access.log.1.gz as a log of Squid, hosts only.",
+        "Blocked: 4 of 10 requests, to 2 of 3 hosts.",
+        "Lines that could not be read: 1.",
+    ]

@@ -56,7 +56,7 @@ def submit(
         job = _submit(server, caller, typed, form.get("file")).job
     except (UserError, RequestValidationError) as error:
         return _form_page(request, server, typed, *explain(error))
-    if job["problems"]:  # they are not stored, so this is the one chance to show them
+    if job["read_as"] or job["problems"]:  # they are not stored, so this is the one chance to show them
         return render(request, "left_out.html", job=job)
     return go_to(f"/jobs/{job['id']}")
 

@@ -1,7 +1,9 @@
 """What a list yields, and what counts as something to scan."""
 
+import json
 import re
-from typing import NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 from store.names.suffixes import is_image_name
 from store.names.urls import is_address
@@ -28,21 +30,40 @@ _OPENING_QUOTES = "\"'`<\u2018\u201c\u201e\xab"
 _CLOSING_QUOTES = "\"'`>\u2019\u201c\u201d\xbb"
 
 
+class Side(StrEnum):
+    """What a list does with a name."""
+
+    BLOCK = "block"
+    EXCEPTION = "exception"
+    UNCLEAR = "unclear"
+    """Other rows of its table say which, and this one does not."""
+
+
+class Fault(StrEnum):
+    """The problems that callers tell apart."""
+
+    NO_TARGET = "not a URL, a domain or a path"
+    COMMENTED_OUT = "starts with #, so it was taken for a comment"
+
+
 class Entry(NamedTuple):
     line: int
     text: str  # a URL, bare domain, host/path or local path, as written
+    side: Side | None = None  # None if the list does not say
 
 
 class BadLine(NamedTuple):
     line: int
-    problem: str  # never quotes the line, which may hold a password or name a person
+    problem: Fault | str  # never quotes the line, which may hold a password or name a person
 
 
 class ListError(ValueError):
     """A whole file is unusable or ambiguous."""
 
 
-Line = tuple[int, str]
+class Line(NamedTuple):
+    number: int
+    text: str
 
 
 def trim(text: str) -> str:
@@ -91,18 +112,26 @@ def is_target(text: str) -> bool:
     return is_url(text) or is_host(text) or is_path(text)
 
 
+def json_object(text: str) -> dict[str, Any] | None:
+    try:
+        record = json.loads(trim(text).removesuffix(","))
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
 def bad_line(line: int, text: str, problem: str) -> BadLine:
     if text == TOO_LONG:
         problem = f"longer than the limit of {MAX_LINE_CHARACTERS} characters"
     return BadLine(line, problem)
 
 
-def to_entry(line: int, value: str) -> Entry | BadLine:
+def to_entry(line: int, value: str, side: Side | None = None) -> Entry | BadLine:
     if PLAIN_URL.fullmatch(value):
-        return Entry(line, value)
+        return Entry(line, value, side)
     value = unwrap(value)
     if _UNDECODED.search(value):
         return BadLine(line, "holds characters that are not UTF-8; save the file as UTF-8")
     if "\n" in value or "\0" in value or not is_target(value):
-        return bad_line(line, value, "not a URL, a domain or a path")
-    return Entry(line, value)
+        return bad_line(line, value, Fault.NO_TARGET)
+    return Entry(line, value, side)

@@ -1,11 +1,10 @@
 """JSON Lines: an object a line. Nested keys are joined with dots, as in `image.url`."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from scheduler.inputs.lists.columns import choose_column, fold
+from scheduler.inputs.lists.columns import Column, Wanted, choose_column, fold
 from scheduler.inputs.lists.entries import (
     BadLine,
     Entry,
@@ -13,8 +12,7 @@ from scheduler.inputs.lists.entries import (
     ListError,
     bad_line,
     is_comment_or_blank,
-    to_entry,
-    trim,
+    json_object,
 )
 
 _MAX_DEPTH = 4
@@ -22,46 +20,40 @@ _MAX_KEY_LENGTH = 200
 
 
 def read_json_lines(
-    sample: list[Line], lines: Iterable[Line], column: str | None
-) -> Iterator[Entry | BadLine]:
-    key = _choose_key(sample, column)
-    folded_key = fold(key)
-    for number, text in lines:
-        if is_comment_or_blank(text):
-            continue
-        record = _parse(text)
-        if record is None:
-            yield bad_line(number, text, "not a JSON object")
-            continue
-        if isinstance(exact := record.get(key), str):
-            values = [exact]
-        else:
-            values = [value for name, value in _strings(record) if fold(name) == folded_key]
-        if not values:
-            yield BadLine(number, f"no text under the key {key!r}")
-        yield from (to_entry(number, value) for value in values)
-
-
-def _choose_key(sample: list[Line], column: str | None) -> str:
+    sample: list[Line], lines: Iterable[Line], wanted: Wanted
+) -> tuple[Column, Iterator[Entry | BadLine]]:
     values: dict[str, list[str]] = defaultdict(list)
     spellings: dict[str, str] = {}
-    for _, text in sample:
-        for name, value in _strings(_parse(text)):
+    for line in sample:
+        for name, value in _strings(json_object(line.text)):
             values[spellings.setdefault(fold(name), name)].append(value)
     if not values:
         raise ListError(
-            f"line {sample[0][0]} starts like JSON Lines, but no line is an object with text in it"
+            f"line {sample[0].number} starts like JSON Lines, but no line is an object with text in it"
         )
-    names = list(values)
-    return names[choose_column(names, dict(enumerate(values.values())), column)]
+    keys = list(values)
+    column = choose_column(keys, dict(enumerate(values.values())), wanted)
+    return column, _entries(lines, keys, column)
 
 
-def _parse(text: str) -> dict[str, Any] | None:
-    try:
-        record = json.loads(trim(text).removesuffix(","))
-    except (ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) else None
+def _entries(lines: Iterable[Line], keys: list[str], column: Column) -> Iterator[Entry | BadLine]:
+    for number, text in lines:
+        if is_comment_or_blank(text):
+            continue
+        if (record := json_object(text)) is None:
+            yield bad_line(number, text, "not a JSON object")
+        elif values := _under(record, keys[column.index]):
+            side = "" if column.side_index is None else "".join(_under(record, keys[column.side_index]))
+            yield from (column.entry(number, value, side) for value in values)
+        else:
+            yield BadLine(number, f"no text under the key {column.label}")
+
+
+def _under(record: dict[str, Any], key: str) -> list[str]:
+    if isinstance(exact := record.get(key), str):
+        return [exact]
+    folded = fold(key)
+    return [value for name, value in _strings(record) if fold(name) == folded]
 
 
 def _strings(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:

@@ -45,11 +45,11 @@ def read_lines(stream: BinaryIO) -> Iterator[Line]:
         read_line = partial(_open_text(stream).readline, MAX_LINE_CHARACTERS + 1)
         for number, line in enumerate(iter(read_line, ""), 1):
             if len(line) > MAX_LINE_CHARACTERS and line[-1] != "\n":
-                yield number, TOO_LONG
+                yield Line(number, TOO_LONG)
                 while line and line[-1] != "\n":
                     line = read_line()
             else:
-                yield number, line
+                yield Line(number, line)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise ListError(f"the gzip data is damaged or cut short after line {number}") from error
 

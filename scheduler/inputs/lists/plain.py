@@ -1,4 +1,4 @@
-"""Lists with one entry a line, as typed by hand, and hosts files."""
+"""Lists with one entry a line: typed by hand, hosts files, and the lists that filters load."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +9,7 @@ from scheduler.inputs.lists.entries import (
     BadLine,
     Entry,
     Line,
+    Side,
     is_comment_or_blank,
     is_host,
     is_url,
@@ -17,7 +18,9 @@ from scheduler.inputs.lists.entries import (
     trim,
     unwrap,
 )
-from scheduler.inputs.lists.logs import is_local_name, is_log_line, read_log
+from scheduler.inputs.lists.hosts import is_local, is_local_name, is_public_name
+from scheduler.inputs.lists.logs.reader import LogReader, programs_in
+from scheduler.inputs.lists.rules import SINKHOLES, Rule, RuleReader
 from store.names.urls import is_address
 
 _PLAIN_DOMAIN = re.compile(r"[a-z0-9][a-z0-9.-]{0,200}\.[a-z]{2,24}")
@@ -25,30 +28,41 @@ _BULLET = re.compile(r"(?:[-*\u2022\u2013]|\d{1,6}[.)])\s++")
 _COMMENT = re.compile(r"\s(?:#(?!\d)|//\s)")
 
 
-def read_plain(lines: Iterable[Line], column: str | None = None) -> Iterator[Entry | BadLine]:
-    is_plain_url, is_plain_domain = PLAIN_URL.fullmatch, _PLAIN_DOMAIN.fullmatch
+def read_plain(lines: Iterable[Line], column: str | None, side: Side | None) -> Iterator[Entry | BadLine]:
+    """`side` is for the lines that do not tell their own."""
+    is_plain_url, is_plain_domain, rules = PLAIN_URL.fullmatch, _PLAIN_DOMAIN.fullmatch, RuleReader()
     started = False
     for number, line in lines:
         text = line.strip()
         if is_plain_url(text) or is_plain_domain(text):
             started = True
-            yield Entry(number, text)
+            yield Entry(number, text, side)
         elif not is_comment_or_blank(text) and (started or not is_heading(unwrap(text), column)):
-            for item in _read_line(number, text):
+            rule = rules.rule(trim(text))
+            for item in _read_rule(number, rule, side) if rule else _read_line(number, text, side):
                 started = started or isinstance(item, Entry)
                 yield item
 
 
-def _read_line(number: int, line: str) -> Iterable[Entry | BadLine]:
+def _read_rule(number: int, rule: Rule, side: Side | None) -> Iterable[Entry | BadLine]:
+    if rule.names is None or not all(is_host(name) or is_url(name) for name in rule.names):
+        return [BadLine(number, f"a rule of {rule.syntax} that neither just blocks a name nor excepts it")]
+    return [to_entry(number, name, own or side) for name, own in rule.names.items()]
+
+
+def _read_line(number: int, line: str, side: Side | None) -> Iterable[Entry | BadLine]:
     text = trim(_COMMENT.split(line, 1)[0])
     words = text.split()
     if len(words) > 1 and is_address(words[0].partition("%")[0]) and _are_names(words[1:]):
-        return [to_entry(number, name) for name in words[1:] if not _is_boilerplate(name)]
-    if is_log_line(line):
-        return read_log([(number, line)])
+        if words[0] in SINKHOLES:
+            side = Side.BLOCK
+        return [to_entry(number, name, side) for name in words[1:] if not _is_boilerplate(name)]
+    if len(words) > 1 and programs_in([Line(number, line)]) is not None:
+        items = LogReader().read([Line(number, line)])
+        return [item for item in items if isinstance(item, BadLine) or not is_local(item.text)]
     if bullet := _BULLET.match(text):
         text = text[bullet.end() :]
-    return [to_entry(number, value) for value in _values(unwrap(text))]
+    return [to_entry(number, value, side) for value in _values(unwrap(text))]
 
 
 def _are_names(words: list[str]) -> bool:
@@ -66,7 +80,7 @@ def _values(text: str) -> list[str]:
         return words
     words = [unwrap(word.rstrip("\"'>")) for word in words]
     first = words[0]
-    if all(is_url(word) or _is_domain(word) for word in words):
+    if all(map(is_url, words)) or all(map(_is_domain, words)):
         return words
     if is_url(first):
         complete = first.count("/") == 2 or first.endswith("/") or names_a_picture(first)
@@ -79,4 +93,5 @@ def _values(text: str) -> list[str]:
 
 
 def _is_domain(word: str) -> bool:
-    return is_host(word) and not is_address(word) and not names_a_picture(word)
+    """Among other words, a name such as `j.smith` is more likely a person's."""
+    return is_host(word) and is_public_name(word) and not names_a_picture(word)

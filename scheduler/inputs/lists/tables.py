@@ -4,17 +4,21 @@ import csv
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from scheduler.inputs.lists.columns import choose_column, is_heading, rank_of
+from scheduler.inputs.lists.columns import Column, Wanted, choose_column, is_heading, rank_of
 from scheduler.inputs.lists.entries import (
     BadLine,
     Entry,
+    Fault,
     Line,
     bad_line,
+    is_comment_or_blank,
     is_host,
+    is_target,
     is_url,
     names_a_picture,
-    to_entry,
     trim,
     unwrap,
 )
@@ -27,17 +31,26 @@ _TABLE_NAME = re.compile(r"\.[ct]sv(?:\.gz)?\Z", re.I)
 _COMMENT = re.compile(r'\s*+"?(?:// |```|#(?!"?[,;\t]|\w[\w/!?]*+"?[,;\t]))')
 _MAX_LINES_IN_ROW = 50
 
-Row = tuple[int, list[str]]
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+    commented: bool = False
+    """Its line starts as a comment does."""
+
+    def cell(self, index: int | None) -> str:
+        return self.cells[index] if index is not None and index < len(self.cells) else ""
 
 
 def find_delimiter(sample: list[Line], name: str, column: str | None) -> str | None:
     """The table's delimiter, or None for a list with one value a line, in which URLs may hold commas."""
-    if declared := _SEPARATOR_LINE.match(sample[0][1]):
+    first = next((line.text for line in sample if not is_comment_or_blank(line.text)), "")
+    if declared := _SEPARATOR_LINE.match(first):
         return declared[1]
     expected = column is not None or _TABLE_NAME.search(name) is not None
     best, best_count = None, 0
     for delimiter in _DELIMITERS:
-        rows = [cells for _, cells in _rows(sample, delimiter)]
+        rows = [row.cells for row in _rows(sample, delimiter) if not row.commented]
         header = _named_header(rows, column)
         if header is not None and len(rows[header]) > 1:
             return delimiter
@@ -49,30 +62,57 @@ def find_delimiter(sample: list[Line], name: str, column: str | None) -> str | N
 
 
 def read_table(
-    sample: list[Line], lines: Iterable[Line], delimiter: str, column: str | None
-) -> Iterator[Entry | BadLine]:
-    rows = [row for row in _rows(sample, delimiter) if not _SEPARATOR_LINE.match(delimiter.join(row[1]))]
-    if not rows:
-        return
-    header = _find_header([cells for _, cells in rows], column)
-    heading = [] if header is None else rows[header][1]
-    names = [trim(cell) for cell in heading]
-    first_line = rows[0][0] if header is None else rows[header][0] + 1
+    sample: list[Line], lines: Iterable[Line], delimiter: str, wanted: Wanted
+) -> tuple[Column, Iterator[Entry | BadLine]]:
+    sampled = [
+        row for row in _rows(sample, delimiter) if not _SEPARATOR_LINE.match(delimiter.join(row.cells))
+    ]
+    rows = [row for row in sampled if not row.commented]
+    position = _find_header([row.cells for row in rows], wanted.column)
+    # Without a header, all below a `sep=` line is data.
+    header = (
+        Row(sampled[0].number - 1 if sampled else sample[-1].number, [])
+        if position is None
+        else rows[position]
+    )
+    data = [row for row in sampled if row.number > header.number]
     values: dict[int, list[str]] = defaultdict(list)
-    for number, cells in rows:
-        for position, cell in enumerate(cells if number >= first_line else ()):
-            values[position].append(cell)
-    index = choose_column(names, values, column)
-    for number, cells in _rows(lines, delimiter):
-        if number < first_line or cells == heading:
-            continue
-        value = cells[index] if index < len(cells) else ""
+    for row in [row for row in data if not row.commented] or data:
+        for index, cell in enumerate(row.cells):
+            values[index].append(cell)
+    column = choose_column([trim(cell) for cell in header.cells], values, wanted)
+    numbered = bool(values[0]) and all(trim(cell).isdecimal() for cell in values[0])
+    table = _Table(header, column, delimiter, len(header.cells) or len(values), numbered)
+    return column, filter(None, map(table.entry, _rows(lines, delimiter)))
+
+
+@dataclass(frozen=True)
+class _Table:
+    header: Row
+    column: Column
+    delimiter: str
+    width: int
+    numbered: bool
+    """Its first column holds only numbers."""
+
+    def entry(self, row: Row) -> Entry | BadLine | None:
+        number, cells, column, named = row.number, row.cells, self.column, len(self.header.cells)
+        if number <= self.header.number or cells == self.header.cells:
+            return None
+        value = row.cell(column.index)
+        if row.commented:
+            if not is_target(unwrap(value.lstrip("# "))):
+                return None
+            # `# 1 of 3,URL` is a row. A row with `#` put before it, or a sentence with a comma, is not.
+            if column.index == 0 or self.numbered or len(cells) != self.width or value[0] == " ":
+                return BadLine(number, Fault.COMMENTED_OUT)
         if not trim(value):
-            yield bad_line(number, cells[0], f"column {index + 1} is empty")
-        elif names and len(cells) > len(names) and any(cells[len(names) :]) and not _is_complete(value):
-            yield BadLine(number, f"more cells than the header has; quote values that hold {delimiter!r}")
-        else:
-            yield to_entry(number, value)
+            return bad_line(number, cells[0], f"column {column.index + 1} is empty")
+        if named and len(cells) > named and any(cells[named:]) and not _is_complete(value):
+            return BadLine(
+                number, f"more cells than the header has; quote values that hold {self.delimiter!r}"
+            )
+        return column.entry(number, value, row.cell(column.side_index))
 
 
 def _is_complete(value: str) -> bool:
@@ -89,7 +129,8 @@ def _is_split(cells: list[str], delimiter: str, expected: bool) -> bool:
     if len(cells) < 2 or (delimiter == "\t" and is_address(cells[0]) and not expected):
         return False
     if delimiter == "\t" or not (is_url(cells[0]) or is_host(cells[0])):
-        return expected or (not is_url(cells[0].split()[-1]) and any(map(rank_of, cells)))
+        more = cells[0].split()[1:]  # words, and then a URL that holds the delimiter, are one line
+        return expected or (not (more and is_url(more[-1])) and any(map(rank_of, cells)))
     if _is_complete(cells[0]) or is_url(cells[1]):
         return True
     return expected and not names_a_picture(cells[-1])
@@ -128,27 +169,31 @@ def _rows(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:
                 if (following := next(source, None)) is None:
                     return
                 ahead.append(following)
-            yield ahead[position][1]
+            yield ahead[position].text
 
     while line := ahead.popleft() if ahead else next(source, None):
         number, text = line
         cells = text.rstrip("\n").split(delimiter)
-        if _COMMENT.match(text):
-            continue
+        commented = _COMMENT.match(text) is not None
         if '"' in text:
-            reader = csv.reader(continued(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+            reader = csv.reader(
+                [text] if commented else continued(text),
+                delimiter=delimiter,
+                skipinitialspace=True,
+                strict=True,
+            )
             try:
                 quoted = next(reader)
             except csv.Error:
                 pass
             else:
                 extra = reader.line_num - 1
-                if not (extra and _are_two_rows(text, ahead[extra - 1][1], delimiter)):
+                if not (extra and _are_two_rows(text, ahead[extra - 1].text, delimiter)):
                     cells = quoted
                     for _ in range(extra):
                         ahead.popleft()
         if trim("".join(cells)):
-            yield number, cells
+            yield Row(number, cells, commented)
 
 
 def _are_two_rows(first: str, last: str, delimiter: str) -> bool:

@@ -11,6 +11,7 @@ from scheduler.inputs.submission import NewJob, create_job
 from store.queue.job_options import JobOptions, NetworkPolicy
 from store.queue.jobs import get_job
 from store.schema.queue import items
+from tests.support.logs import HOST, log_text
 from tests.support.server import serving
 
 URLS = ["https://one.test/a.jpg", "https://two.test/b.jpg"]
@@ -138,6 +139,27 @@ def test_an_address_that_a_caller_types_is_not_opened(lite):
 )
 def test_only_an_admin_may_be_less_polite(lite, option):
     assert [submit(lite, scope=scope, **option).status_code for scope in ("submit", "admin")] == [403, 201]
+
+
+def test_only_an_admin_may_declare_a_list_a_fair_sample(lite):
+    assert upload(lite, URLS[0], representative="true").status_code == 403
+    form = {"inputs": URLS[0], "representative": "true"}
+    assert lite.client("submit").post("/jobs/new", data=form).status_code == 403
+    assert not lite.page("/jobs/new", "submit").css("[name=representative]")
+    assert lite.page("/jobs/new").css("[name=representative]")
+    replies = [submit(lite, scope=scope, representative=True) for scope in ("submit", "admin")]
+    assert [reply.status_code for reply in replies] == [403, 201]
+    assert len(lite.every("/jobs")) == 1
+
+
+def test_an_upload_is_told_how_it_was_read_and_queues_nothing_private(lite):
+    reply = upload(lite, log_text("zeek http"), "http.log")
+    assert reply.json()["read_as"] == "Reading http.log as a log of Zeek, hosts only."
+    refused = upload(lite, "Reported by;Site visited by student\nj.smith;a.test\n")
+    assert (refused.status_code, "smith" in refused.text) == (422, False)
+    page = lite.client("submit").post("/jobs/new", files={"file": ("a.csv", f"id,link\n1,{URLS[0]}\n")})
+    assert "Reading a.csv by its column &#39;link&#39;." in page.text
+    assert queued(lite) == sorted([URLS[0], f"https://{HOST}/"])
 
 
 def test_only_listed_buckets_can_be_named(pixsieve):
