@@ -3,12 +3,13 @@
 import binascii
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from store.names.suffixes import has_image_path, is_image_name
 from store.names.urls import Url
-from worker.discovery import css, furniture, srcset
+from worker.discovery import css, embedded, furniture, sheets, srcset
 from worker.discovery.links import Resolver
 from worker.discovery.markup import Tag
 
@@ -30,7 +31,7 @@ _DATA_PIECE = re.compile(r".{1,65536}+[^%]*+", re.S)
 class Found(NamedTuple):
     url: str | None  # a canonical href, or None for a `data:` image
     data: bytes | None
-    via: str  # img, srcset, lazy, css, og, link, poster or object
+    via: str  # img, srcset, lazy, css, sheet, json, og, link, poster or object
 
 
 def is_image_url(url: Url) -> bool:
@@ -66,6 +67,8 @@ class ImageCollector:
             self._see_other(name, attributes)
         if attributes:
             self._see_backgrounds(name, attributes)
+        for picture in islice(embedded.pictures(tag), MAX_IMAGES):
+            self._add(picture.reference, "json")
         self._parent = attributes if name in ("a", "div", "span", "h1") else {}
 
     def add_url(self, url: Url, via: str, large: bool = False) -> None:
@@ -128,13 +131,13 @@ class ImageCollector:
             if not (
                 furniture.is_labelled(attributes) or (len(sides) == 2 and max(sides) < furniture.MIN_SIDE)
             ):
-                self._add_backgrounds(attributes["style"])
+                self._add_backgrounds(attributes["style"], "sheet" if sheets.STYLED in attributes else "css")
         elif name in ("body", "table", "td", "th"):
             self._add(attributes.get("background"), "css")
 
-    def _add_backgrounds(self, style: str) -> None:
+    def _add_backgrounds(self, style: str, via: str = "css") -> None:
         for reference in css.backgrounds(style):
-            self._add(reference, "css")
+            self._add(reference, via)
 
 
 def _first(attributes: Mapping[str, str], names: tuple[str, ...]) -> str | None:

@@ -1,13 +1,14 @@
 """What a crawler needs from one HTML page: images, links, a redirect and signs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from worker.discovery.charsets import decode
 from worker.discovery.images import Found, ImageCollector, is_image_url
 from worker.discovery.links import Resolver, is_action_label, page_link
 from worker.discovery.markup import Tag, scan
+from worker.discovery.sheets import Rule, styled
 from worker.discovery.signs import Sign, SignCollector
 
 __all__ = ["MAX_LINKS", "Found", "Page", "Sign", "read_page"]
@@ -27,7 +28,9 @@ class Page(NamedTuple):
     signs: frozenset[Sign]
 
 
-def read_page(body: bytes, url: str, charset: str | None, headers: Mapping[str, str]) -> Page:
+def read_page(
+    body: bytes, url: str, charset: str | None, headers: Mapping[str, str], rules: Sequence[Rule] = ()
+) -> Page:
     """Never fails: whatever the bytes are, a browser would show something. `url` is the final URL."""
     headers = {name.lower(): value for name, value in headers.items()}
     text, encoding = decode(body, charset)
@@ -39,7 +42,7 @@ def read_page(body: bytes, url: str, charset: str | None, headers: Mapping[str, 
     refresh = _refresh_target(headers.get("refresh", ""), resolver)
     resolver.rebase(_base_reference(text))
     seen: set[str] = set()
-    for tag in scan(text):
+    for tag in styled(scan(text), rules):
         images.see(tag)
         signs.see(tag)
         if tag.name == "meta" and tag.attributes.get("http-equiv", "").lower() == "refresh":
@@ -52,7 +55,7 @@ def read_page(body: bytes, url: str, charset: str | None, headers: Mapping[str, 
                 links[link] = None
     found = images.images
     refresh = None if refresh == own_link else refresh
-    shown = sum(image.via != "og" for image in found)
+    shown = sum(image.via not in ("og", "json") for image in found)
     page_signs = signs.signs(shown, len(links))
     return Page(found, list(links), refresh, page_signs - {Sign.script_only} if refresh else page_signs)
 
