@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from classifiers.errors import ClassifierError
+from pixsieve.chores import change_recipients, digest_recipients
 from pixsieve.jobs import job_options
 from pixsieve.own_filter import probe_listed_sites
 from pixsieve.policies import check_chain, default_policy
@@ -18,6 +19,7 @@ from pixsieve.s3 import s3_client
 from pixsieve.settings import Settings
 from reports.blocklist.brake import why_held
 from reports.verdicts.policy import find_policy
+from scheduler.upkeep.notices.deliveries import delivery_problem
 from store.codes import CLUSTER_POOL, Reason
 from store.database import Store, Unavailable
 from store.errors import StoreError, UserError
@@ -141,6 +143,19 @@ def _list(settings: Settings) -> Finding:
     return Finding(Status.WARNING, held) if held else Finding(Status.OK, "The brake holds nothing back.")
 
 
+def _notices(settings: Settings) -> Finding:
+    recipients = [*change_recipients(settings), *digest_recipients(settings)]
+    if not recipients or (store := usable_store(settings)) is None:
+        return Finding(
+            Status.SKIPPED, "Nobody is told of changes." if not recipients else "There is no store yet."
+        )
+    with store.read() as connection:
+        problems = [f"{one.name}: {why}." for one in recipients if (why := delivery_problem(connection, one))]
+    if problems:
+        return Finding(Status.WARNING, " ".join(problems), "Nothing is lost: it is tried until it works.")
+    return Finding(Status.OK, f"No delivery is failing. Recipients: {len(recipients)}.")
+
+
 def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
     from worker.fetch.buckets import list_page, read_object
 
@@ -166,4 +181,5 @@ CHECKS: dict[str, Check] = {
     "model": _model,
     "filter": _filter,
     "list": _list,
+    "notices": _notices,
 }

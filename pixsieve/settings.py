@@ -1,6 +1,7 @@
 """Settings: flags first, then PIXSIEVE_* variables, then a TOML file."""
 
 import os
+import re
 import tomllib
 from dataclasses import fields
 from pathlib import Path
@@ -10,6 +11,7 @@ import platformdirs
 from pydantic import BeforeValidator, ByteSize, Field, FilePath, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
+from reports.changes.kinds import ChangeKind
 from store.errors import BadValue
 from store.queue.job_options import JobOptions, Limits
 
@@ -20,7 +22,13 @@ def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _split_urls(value: object) -> object:
+    """A URL may hold commas of its own, as a mail URL does between addresses."""
+    return re.split(r"[\s,]+(?=[\w+.-]+://)", value.strip()) if isinstance(value, str) else value
+
+
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+Urls = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_urls)]
 Size = Annotated[ByteSize, Field(gt=0)]
 
 
@@ -44,10 +52,18 @@ class Settings(BaseSettings):
     # The cluster's services.
     sentinel_master: str = "mymaster"
     sentinel_password: str | None = Field(None, repr=False)
-    recheck_hours: float = Field(24, ge=0, le=1e5)
     drain_seconds: float = Field(20, ge=0, le=3600)
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    # What `serve`, or the cluster's scheduler, does by itself.
+    recheck_hours: float = Field(24, ge=0, le=1e5)
+    prune_days: float = Field(30, ge=0, le=1e5)
+    webhooks: Urls = Field((), repr=False)
+    webhook_secret: str = Field("", repr=False)
+    notify: Urls = Field((), repr=False)
+    notify_of: Annotated[tuple[ChangeKind, ...], NoDecode, BeforeValidator(_split)] = ()
+    digest_to: Urls = Field((), repr=False)
 
     # What callers of the HTTP API may do.
     api_buckets: Words = ()

@@ -24,7 +24,6 @@ JUDGING_SHARE = 0.05
 """Of the time. Sources that grow side by side would otherwise be judged without a break."""
 MAX_JUDGING_REST_SECONDS = 300.0
 TIDYING_SECONDS = 60.0
-RECHECKING_SECONDS = 600.0
 
 
 class Scheduler:
@@ -33,14 +32,12 @@ class Scheduler:
         store: Store,
         pool: str,
         publish: Callable[[Assignment], None],
-        recheck: Callable[[], None] = lambda: None,
     ) -> None:
         """`publish` tells a process about its batch. It may fail quietly: the message is sent again."""
         self.process_id = new_process_id()
         self._store = store
         self._pool = pool
         self._publish = publish
-        self._recheck = recheck
         self._due: dict[str, float] = {}
 
     def step(self) -> bool:
@@ -76,8 +73,6 @@ class Scheduler:
         if self._is_due("tidying", TIDYING_SECONDS):
             store.write(forget_the_past)
             store.write(tidy_trends)
-        if self._is_due("rechecks", RECHECKING_SECONDS):
-            self._recheck()
 
     def close(self) -> None:
         self._store.write(lambda connection: retire(connection, self.process_id))

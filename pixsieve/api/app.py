@@ -11,7 +11,7 @@ from pixsieve.api.context import Service
 from pixsieve.api.errors import EXPLAINED, explain
 from pixsieve.api.gate import API, FEEDS, Gate, is_page
 from pixsieve.api.models import Error
-from pixsieve.api.routes import classify, feeds, jobs, overrides, policy, reports, status
+from pixsieve.api.routes import changes, classify, feeds, jobs, overrides, policy, reports, status
 from pixsieve.api.sizes import SizeLimits, file_limit
 from pixsieve.dashboard import pages
 from pixsieve.dashboard.rendering import CONTENT_SECURITY_POLICY, error_page
@@ -46,7 +46,7 @@ def create_app(service: Service) -> FastAPI:
     for kind in EXPLAINED:
         app.add_exception_handler(kind, refuse)
     app.state.service = service
-    for subject in (jobs, reports, overrides, policy, classify, status):
+    for subject in (jobs, reports, changes, overrides, policy, classify, status):
         app.include_router(subject.router, prefix=API, responses=_ERRORS)
     app.include_router(feeds.router, prefix=FEEDS, responses=_ERRORS)
     app.include_router(status.unversioned, responses=_ERRORS)

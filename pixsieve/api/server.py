@@ -17,6 +17,7 @@ from pixsieve.api.runner import Runner
 from pixsieve.api.scopes import Scope
 from pixsieve.api.submission import listed_buckets
 from pixsieve.api.tokens import PREFIX, create_token, list_tokens
+from pixsieve.chores import chores_for
 from pixsieve.cli.output import say
 from pixsieve.jobs import job_options
 from pixsieve.logs import start_logging
@@ -24,6 +25,7 @@ from pixsieve.policies import ready_store
 from pixsieve.runners.cpus import usable_cpus
 from pixsieve.settings import Settings
 from reports.summaries.name_search import index_names
+from scheduler.upkeep.chores import doing_chores
 from store.database import Store
 from store.errors import StoreError, UserError
 
@@ -49,6 +51,7 @@ def serve(
         except StoreError as error:
             log.warning("searching a large store by name will be slow without pg_trgm: %s", error)
         runner = None if settings.broker_url else Runner(settings, store, workers or usable_cpus())
+        chores = chores_for(settings, store) if runner else []
         config = uvicorn.Config(
             create_app(Service(settings, store, Feeds(store), runner)),
             log_config=None,
@@ -59,7 +62,7 @@ def serve(
         )
         # uvicorn stops on either signal, and then raises it again.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with suppress(KeyboardInterrupt), runner or nullcontext():
+        with suppress(KeyboardInterrupt), runner or nullcontext(), doing_chores(chores):
             address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             who = "It runs the jobs itself." if runner else "The cluster runs its jobs."
             say(f"pixsieve is at {settings.public_url or address}. {who}")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from pixsieve.cli import (
+    changes,
     classify,
     cluster,
     demo,
@@ -62,12 +63,14 @@ GROUPS: dict[str, tuple[str, dict[str, Command]]] = {
         },
     ),
     "report": (
-        "Show sources, images and failures.",
+        "Show sources, images, failures and changes.",
         {
             "sources": report.sources,
             "images": report.images,
             "source": report.source,
             "failures": report.failures,
+            "changes": changes.changes,
+            "digest": changes.digest,
         },
     ),
     "policy": (

@@ -6,14 +6,14 @@ import time
 from contextlib import suppress
 from typing import NoReturn
 
-from pixsieve.jobs import job_options
+from pixsieve.chores import chores_for
 from pixsieve.logs import start_logging
 from pixsieve.metrics import render_metrics
 from pixsieve.runners.cluster_broker import Broker, Publisher
 from pixsieve.runners.cluster_service import STORE_RETRY_SECONDS, ClusterService
 from pixsieve.settings import Settings
 from scheduler.loop import STEP_SECONDS, Scheduler
-from scheduler.upkeep.periodic import queue_rechecks
+from scheduler.upkeep.chores import doing_chores
 from store.codes import CLUSTER_POOL
 from store.database import Unavailable
 
@@ -21,20 +21,16 @@ log = logging.getLogger(__name__)
 
 
 def run_scheduler(settings: Settings, listen: str | None) -> None:
-    options, period_seconds = job_options(settings), settings.recheck_hours * 3600
     start_logging(settings.log_format, settings.log_level)
     broker = Broker(settings)
     service = ClusterService(settings, broker)
-
-    def recheck() -> None:
-        if period_seconds and (job_id := queue_rechecks(service.store, options, period_seconds)):
-            log.info("old verdicts are being rechecked", extra={"job": job_id})
-
-    scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(broker).publish, recheck)
+    chores = chores_for(settings, service.store)
+    scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(broker).publish)
     service.listen(listen, {"/metrics": lambda: render_metrics(service.store)})
     log.info("the scheduler is up", extra={"store": service.store.name, "id": scheduler.process_id})
     threading.Thread(target=_keep_concluding, args=(scheduler,), name="verdicts", daemon=True).start()
-    service.run(lambda: time.sleep(0 if scheduler.dispatch() else STEP_SECONDS))
+    with doing_chores(chores):
+        service.run(lambda: time.sleep(0 if scheduler.dispatch() else STEP_SECONDS))
     with suppress(Unavailable):
         scheduler.close()
     log.info("the scheduler has stopped")

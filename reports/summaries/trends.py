@@ -64,9 +64,18 @@ def tidy_trends(connection: Connection) -> None:
         totals[verdict] += count
     note_verdicts(connection, totals)
     for span, steps in KEPT_STEPS.items():
-        starts = select(activity.c.start).where(activity.c.span == span).distinct()
-        if old := connection.scalar(starts.order_by(activity.c.start.desc()).offset(steps).limit(1)):
+        if old := _step_before_last(connection, span, steps):
             connection.execute(delete(activity).where(activity.c.span == span, activity.c.start <= old))
+
+
+def start_of_last_working_hours(connection: Connection, hours: int) -> float:
+    """Items have ended in so many different hours since this time; 0 in a younger store."""
+    return _step_before_last(connection, HOUR, hours)
+
+
+def _step_before_last(connection: Connection, span: int, steps: int) -> int:
+    starts = select(activity.c.start).where(activity.c.span == span).distinct()
+    return connection.scalar(starts.order_by(activity.c.start.desc()).offset(steps).limit(1)) or 0
 
 
 def verdict_counts(connection: Connection) -> dict[str, int]:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, select, true
 
+from reports.changes.kinds import ChangeKind
+from reports.changes.record import NewChange, note_changes
 from reports.summaries.name_search import note_names
 from reports.summaries.trends import note_verdicts
 from reports.verdicts.evidence import distinct_images, sightings_of
@@ -106,10 +108,12 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
 
 def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
     query = select(sources.c.name, sources.c.verdict, sources.c.since, sources.c.judged)
+    query = query.add_columns(sources.c.review, sources.c.kind)
     query = query.where(among(connection, sources.c.name, [finding.name for finding in findings]))
     before = {row.name: row for row in connection.execute(query.order_by(sources.c.name).with_for_update())}
     time = now(connection)
     rows, changes, first, moves = [], [], [], Counter[str]()
+    news: list[NewChange] = []
     for new in findings:
         old = before.get(new.name)
         if old is None or old.judged >= new.judged:
@@ -118,6 +122,10 @@ def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
             changes.append(Change(new.name, old.verdict, new.verdict))
         rows.append(new._replace(since=time if changed or old.since is None else old.since))
         moves[new.verdict] += 1
+        # No list can hold a folder or a bucket, so only a person can act on its verdict.
+        unlistable = old.kind in (SourceKind.folder, SourceKind.bucket)
+        if (new.review and not old.review) or (unlistable and changed and new.verdict == Verdict.ADULT):
+            news.append(NewChange(ChangeKind.REVIEW, new.name, f"it is {new.verdict}: {new.reason}"))
         if old.since is None:
             first.append(new.name)
         else:
@@ -125,4 +133,5 @@ def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
     save_verdicts(connection, rows)
     note_verdicts(connection, moves)
     note_names(connection, first)
+    note_changes(connection, news)
     return changes

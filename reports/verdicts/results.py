@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, update
 
+from reports.changes.record import note_flagged
 from store.bulk import insert_all, replacing
 from store.codes import Outcome
 from store.schema.evidence import results
@@ -34,7 +35,10 @@ def save_results(connection: Connection, new: Iterable[NewResult]) -> None:
 
 
 def change_results(connection: Connection, which: ColumnElement[bool], outcome: Outcome) -> None:
-    connection.execute(update(results).where(which).values(outcome=outcome.value))
+    change = update(results).where(which).values(outcome=outcome.value)
+    changed = connection.execute(change.returning(results.c.url, results.c.sha256)).all()
+    if outcome is Outcome.FLAGGED:
+        note_flagged(connection, sorted((row.url, row.sha256) for row in changed))
 
 
 def forget_results(connection: Connection, which: ColumnElement[bool]) -> int:

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from math import inf
 from typing import Any
 
 from sqlalchemy import Column, ColumnElement, Connection, and_, exists, func, select
 
 from reports.summaries.name_search import forget_names
-from reports.summaries.trends import note_verdicts
+from reports.summaries.trends import note_verdicts, start_of_last_working_hours
 from reports.verdicts.flags import forget_pictures
 from reports.verdicts.judging import catch_up
 from reports.verdicts.policy import DAY_SECONDS, lock_policy, verdict_rules
@@ -27,19 +28,29 @@ from store.schema.queue import items, jobs
 from store.schema.summaries import source_names
 
 CHUNK_ROWS = 5000
+CONFIRMING_HOURS = 48
 
 Forget = Callable[[Connection, ColumnElement[bool]], int]
 
 
-def prune_store(store: Store, before: float) -> dict[str, int]:
-    """Delete the jobs that ended before this time, and what has expired. Count the rows by sort."""
+def prune_unattended(store: Store, job_seconds: float) -> dict[str, int]:
+    """With nobody to notice a wrong clock, go by a time that the store has since worked well past."""
+    with store.read() as connection:
+        time = min(now(connection), start_of_last_working_hours(connection, CONFIRMING_HOURS))
+    return prune_store(store, time - job_seconds, time)
+
+
+def prune_store(store: Store, before: float, latest: float = inf) -> dict[str, int]:
+    """Delete the jobs that ended before this time, and what had expired by `latest`. Count the rows."""
     catch_up(store, everything=True)
     with store.read() as connection:
         ended = jobs.c.state.in_([JobState.DONE, JobState.CANCELLED, JobState.FAILED])
         job_ids = connection.scalars(select(jobs.c.id).where(ended, jobs.c.finished_at < before)).all()
         # Deleting cannot be undone, so the store's own work must bear the clock out.
         last_work = connection.scalar(select(func.max(sources.c.last_seen))) or 0
-        expired = min(now(connection), last_work) - verdict_rules(connection).expiry_days * DAY_SECONDS
+        expired = (
+            min(now(connection), last_work, latest) - verdict_rules(connection).expiry_days * DAY_SECONDS
+        )
         # A zone's serial follows the newest verdict, and must not fall.
         newest = connection.scalar(select(func.max(sources.c.since))) or 0
     deleted = 0

@@ -4,10 +4,20 @@ Times are seconds since the epoch, by the database's clock. A `key` is a 64-bit 
 a URL may be longer than an index entry can be.
 """
 
-from store.schema import access, blocklist, crawls, evidence, queue, summaries
+from store.schema import access, blocklist, changes, crawls, evidence, queue, summaries
 from store.schema.columns import metadata
 
-__all__ = ["REVISION", "access", "blocklist", "crawls", "evidence", "metadata", "queue", "summaries"]
+__all__ = [
+    "REVISION",
+    "access",
+    "blocklist",
+    "changes",
+    "crawls",
+    "evidence",
+    "metadata",
+    "queue",
+    "summaries",
+]
 
-REVISION = "0003"
+REVISION = "0004"
 """The newest migration."""

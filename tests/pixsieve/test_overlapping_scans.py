@@ -1,6 +1,7 @@
 """A file is forgotten only if it is really gone, however the scans of its folder overlap."""
 
 import subprocess
+import threading
 
 import pytest
 
@@ -8,6 +9,8 @@ from pixsieve.jobs import input_reader
 from pixsieve.runners.local import new_pool
 from scheduler.inputs.submission import NewJob, create_job, fill_job
 from store.queue.job_options import JobOptions
+from tests.support.programs import wait_until
+from tests.support.web import Reply
 
 
 @pytest.fixture
@@ -40,6 +43,22 @@ def test_two_scans_of_one_folder_at_once_keep_every_result(pixsieve, faces, ordi
         assert (one.wait(200), other.wait(200)) == (0, 0)
     outcomes = [row["outcome"] for row in pixsieve.images().values()]
     assert (outcomes.count("flagged"), outcomes.count("clear")) == (600, 600)
+
+
+def test_an_older_job_that_records_during_a_newer_scan_makes_it_forget_nothing(pixsieve, web, faces):
+    folder = fill(pixsieve.folder / "photos", [b"cut short"] * 8)
+    pixsieve.run("scan", folder, code=1)
+    fill(folder, faces[:8])
+    go_on = threading.Event()
+    slow = web.add("slow.test", "/a.jpg", lambda request: go_on.wait(200) and Reply(faces[9])(request))
+    with pixsieve.start(
+        "scan", folder, slow, *web.options, "--timeout", 200, stdout=subprocess.DEVNULL
+    ) as newer:
+        wait_until(lambda: pixsieve.json("jobs", "list")[0]["flagged"] == 8)
+        pixsieve.run("jobs", "retry", 1)
+        go_on.set()
+        assert newer.wait(100) == 0
+    assert len(pixsieve.images("--source", folder)) == pixsieve.sources()[str(folder)]["flagged"] == 8
 
 
 def test_a_resumed_scan_forgets_nothing_that_was_seen_since_it_began(pixsieve, faces, ordinary):

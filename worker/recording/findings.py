@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from reports.changes.record import note_flagged
 from reports.verdicts.flags import NewPicture, add_pictures, known_images
 from reports.verdicts.policy import flag_rules, rounded
 from reports.verdicts.results import NewResult, save_results
@@ -114,6 +115,8 @@ class Findings:
             for name, count in self._changes.items()
         ]
         note_attempts(self._connection, attempts)
+        flagged = (row for row in self._results.values() if row.outcome == Outcome.FLAGGED)
+        note_flagged(self._connection, ((row.url, row.sha256) for row in flagged if row.sha256))
 
     def _owner(self, item: Item) -> Source:
         context = item.context

@@ -1,0 +1,13 @@
+"""The kinds of change, apart from their code, so that --help need not load it."""
+
+from enum import StrEnum
+
+
+class ChangeKind(StrEnum):
+    LISTED = "listed"
+    RELEASED = "released"
+    REVIEW = "review"
+    """A source needs a person's look."""
+    FLAGGED = "flagged"
+    """A file or a bucket's object is flagged for the first time."""
+    BRAKE = "brake"

@@ -1,0 +1,1 @@
+"""Telling webhooks, mail and chat of the changes, at least once and in order."""
