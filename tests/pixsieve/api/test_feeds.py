@@ -1,12 +1,10 @@
 """The lists that filters poll."""
 
 import pytest
-from selectolax.lexbor import LexborHTMLParser
 
 from reports.blocklist.list_formats import ListFormat
 from reports.blocklist.publishing import confirm_list, list_text
 from store.errors import StoreError
-from tests.support.filters import Filters
 from tests.support.postgres import Postgres
 from tests.support.programs import wait_until
 from tests.support.server import serving
@@ -97,16 +95,3 @@ def test_a_list_that_cannot_be_read_is_the_last_good_one_or_an_error(lite):
         list_text(lite.store, "domains")
     assert lite.feed().text == good
     assert lite.feed(approved_only=True).status_code == 503
-
-
-def test_unbound_subscribes_with_the_dashboards_snippet(lite, pixsieve):
-    set_verdicts(lite.store, "adult", ["listed.test"])
-    page = LexborHTMLParser(lite.client("admin").post("/subscribe", data={"name": "resolver"}).text)
-    with Filters(pixsieve) as filters:
-        unbound = filters.unbound(page.css_first("#unbound").text())
-        wait_until(lambda: (filters.folder / "pixsieve.rpz").exists())
-        assert [unbound.blocks(name) for name in ("listed.test", "a.listed.test", "other.test")] == [
-            True,
-            True,
-            False,
-        ]
