@@ -15,6 +15,7 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry .
 
 benchmarks: .venv/.installed-dev
 	$(BIN)/python -m benchmarks
