@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.sites.crawling import adopt_orphans, crawl
 from benchmarks.sites.pool import CACHE, public_pool
-from benchmarks.sites.population import NAMED, SHAPES, draw
+from benchmarks.sites.population import HELD_OUT, NAMED, SHAPES, draw
 from benchmarks.sites.server import serving
 from benchmarks.sites.site import Shape, Truth
 from benchmarks.sites.tables import print_request_ratios, print_results
@@ -43,6 +43,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--each", type=int, metavar="N", help="so many sites of every shape, in place of those counts")
     add("--shapes", nargs="+", default=["*"], metavar="PATTERN", help="only these, such as 'corner*'")
     add("--site", nargs="+", type=_labelled_site, metavar="SHAPE:SEED", help="only these sites")
+    add(
+        "--held-out", action="store_true", help="the shapes that no rule was tuned to, in place of the others"
+    )
     add("--server-rendered", action="store_true", help="leave out the sites that need scripts")
     add("--code", type=Path, metavar="FOLDER", help="run the pixsieve of another checkout")
     add("--scan-options", type=shlex.split, default=[], metavar="TEXT", help="as in ='--workers 1'")
@@ -53,7 +56,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _chosen(args: argparse.Namespace) -> list[tuple[Shape, int]]:
-    shapes = [shape for shape in NAMED if any(fnmatch(shape.name, pattern) for pattern in args.shapes)]
+    offered = HELD_OUT if args.held_out else NAMED
+    shapes = [shape for shape in offered if any(fnmatch(shape.name, pattern) for pattern in args.shapes)]
     if args.each:
         return [site for shape in shapes for site in draw([shape], args.each, args.seed)]
     return [

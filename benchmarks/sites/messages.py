@@ -17,6 +17,7 @@ class Request(NamedTuple):
     method: str = "GET"
     cookies: str = ""
     body: str = ""
+    referrer: str = ""
 
     @property
     def path(self) -> str:

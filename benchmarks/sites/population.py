@@ -3,11 +3,13 @@
 import random
 from collections.abc import Sequence
 
-from benchmarks.sites import adult, innocent, ordinary, unseen
+from benchmarks.sites import adult, held_out_adult, held_out_innocent, innocent, ordinary, unseen
 from benchmarks.sites.site import Shape, Site
 
 NAMED = [*ordinary.SHAPES, *innocent.SHAPES, *adult.SHAPES, *unseen.SHAPES]
-SHAPES = {shape.name: shape for shape in NAMED}
+HELD_OUT = [*held_out_innocent.SHAPES, *held_out_adult.SHAPES]
+"""Written without sight of the rules. A shape that a rule was tuned to belongs among the named ones."""
+SHAPES = {shape.name: shape for shape in [*NAMED, *HELD_OUT]}
 
 
 def make_site(shape: str, seed: int, port: int | None = None) -> Site:

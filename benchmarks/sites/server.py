@@ -49,14 +49,17 @@ class Web:
         if not site:
             return third_party_response(request) if host in SHARED_HOSTS else NOT_FOUND
         self.requests[site.label] += 1
-        return site.respond(f"http://{host}{request.target}", request.method, request.cookies, request.body)
+        return site.respond(
+            f"http://{host}{request.target}", request.method, request.cookies, request.body, request.referrer
+        )
 
     async def handle(self, incoming: web.BaseRequest) -> web.Response:
         cookies, text = incoming.headers.get("Cookie", ""), await incoming.text()
+        referrer = incoming.headers.get("Referer", "")
         try:
             reply = self.respond(
                 incoming.host.partition(":")[0].lower(),
-                Request(incoming.raw_path, incoming.method, cookies, text),
+                Request(incoming.raw_path, incoming.method, cookies, text, referrer),
             )
             body = self.pool.file(reply.picture) if reply.picture else reply.text.encode()
         except Exception as error:

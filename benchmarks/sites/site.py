@@ -105,11 +105,15 @@ class Site:
         if name := self.chance.choices(["", subdomain, own_cdn, self.chance.choice(CDNS)], [6, 2, 1, 1])[0]:
             self.serve_pictures_from(name)
 
-    def respond(self, url: str, method: str = "GET", cookies: str = "", body: str = "") -> Response:
+    def respond(
+        self, url: str, method: str = "GET", cookies: str = "", body: str = "", referrer: str = ""
+    ) -> Response:
         """Also answers for the third parties on the site's pages. Ads change from one view to the next."""
         parts = urlsplit(url)
         name = parts.hostname or ""
-        request = Request((parts.path or "/") + (parts.query and f"?{parts.query}"), method, cookies, body)
+        request = Request(
+            (parts.path or "/") + (parts.query and f"?{parts.query}"), method, cookies, body, referrer
+        )
         host, token = self.hosts.get(name), read_token(request.path)
         if token and request.path.endswith((".jpg", ".jpeg", ".png")):
             content_type = "image/png" if request.path.endswith(".png") else "image/jpeg"
