@@ -110,7 +110,7 @@ async def _reach_all(urls: Sequence[Url], policy: NetworkPolicy, uplink: Uplink)
 async def _is_denied(network: Connections, url: Url) -> bool:
     """A proxy refuses, or redirects to its block page."""
     request = httpx.Request("GET", f"{url.origin}/robots.txt", headers={"User-Agent": network.user_agent})
-    response = await network.shared.send(request)
+    response = await network.send(request, network.shared)
     await response.aclose()
     target = parse_url(response.headers.get("location", "/"), url.href)
     return response.status_code in _DENIED or without_www(target.host) != without_www(url.host)

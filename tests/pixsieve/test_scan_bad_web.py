@@ -32,7 +32,7 @@ FAILING = {
     "reset": (bad.Reset(), "bad_reply"),
     "short-body": (bad.Raw(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n" + bad.JPEG_START), "bad_reply"),
     "not-http": (bad.Raw(b"SSH-2.0-Server\r\n\r\n"), "bad_reply"),
-    "huge-header": (Reply(headers={"X-Big": "a" * 100_000}), "bad_reply"),
+    "huge-header": (Reply(headers={"X-Big": "a" * 300_000}), "bad_reply"),
     "bad-gzip": (Reply(b"\x1f\x8b" + bytes(range(256)), headers={"Content-Encoding": "gzip"}), "bad_reply"),
     "loop": (bad.RedirectLoop(), "too_many_redirects"),
     "nowhere": (Reply(status=302), "bad_redirect"),

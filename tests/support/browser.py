@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from tests.support.programs import program
 
 _OFFLINE = [
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
     "--disable-background-networking",
     "--disable-component-update",
@@ -16,13 +15,16 @@ PATIENCE_MS = 120_000
 
 
 @contextmanager
-def chromium():
+def chromium(names=None, env=None):
+    """`names` is a pattern for the hosts that lead to loopback."""
     from playwright.sync_api import expect, sync_playwright
 
     path = program("chromium")
+    rules = [f"MAP {names} 127.0.0.1"] * bool(names) + ["MAP * ~NOTFOUND", "EXCLUDE 127.0.0.1"]
+    args = [*_OFFLINE, f"--host-resolver-rules={', '.join(rules)}"]
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+        browser = playwright.chromium.launch(executable_path=path, args=args, env=env)
         try:
             yield browser
         finally:

@@ -77,6 +77,12 @@ class _Handler(BaseHTTPRequestHandler):
         routes = web.routes
         (routes.get((host, self.path)) or routes.get((host, "*")) or Reply(status=404))(self)
 
+    def do_POST(self):
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+
+    do_CONNECT = do_GET
+
     def begin(self, status, headers):
         self.visit.ended, self.visit.status = time.monotonic(), status
         self.send_response(status)

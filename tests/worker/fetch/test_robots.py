@@ -48,6 +48,18 @@ def test_crawl_delay_comes_from_our_group_and_is_a_sane_number(value, delay):
     assert Robots.parse(text).crawl_delay == delay
 
 
+@pytest.mark.parametrize(
+    ("lines", "delay"),
+    [
+        ("User-agent: *|Crawl-delay: 1||User-agent: other|Crawl-delay: 99|Disallow: /x", 1),
+        ("User-agent: *|Crawl-delay: 1|User-agent: pixsieve|Crawl-delay: 2|User-agent: b|Crawl-delay: 9", 2),
+        ("User-agent: *|User-agent: other|Disallow: /x|Crawl-delay: 3", 3),
+    ],
+)
+def test_a_delay_belongs_to_the_agents_right_above_it(lines, delay):
+    assert Robots.parse(lines.replace("|", "\n")).crawl_delay == delay
+
+
 def test_sitemaps_are_web_urls_each_once():
     text = "Sitemap: HTTP://A.test/s.xml\nsitemap:http://a.test/s.xml\nSitemap: file:///s.xml"
     assert Robots.parse(text).sitemaps == ["http://a.test/s.xml"]

@@ -15,6 +15,7 @@ from worker.discovery.documents import HEAD_BYTES, sniff_document
 from worker.fetch.fetcher import Attempt, Content
 from worker.fetch.inflater import Inflater
 from worker.fetch.web.failures import NETWORK_ERRORS
+from worker.fetch.web.http1 import CutShort
 from worker.outcomes import Failure, too_large
 
 PEEK_BYTES = 64 * 1024
@@ -22,9 +23,12 @@ PEEK_SECONDS = 1
 
 
 async def read_body(
-    response: httpx.Response, wanted: tuple[Content, ...], limits: Limits, attempt: Attempt
+    response: httpx.Response, wanted: tuple[Content, ...], limits: Limits, attempt: Attempt, *, last: bool
 ) -> tuple[Content, bytes]:
-    """The first bytes say what it is, and so which limit holds and whether to read on at all."""
+    """The first bytes say what it is, and so which limit holds and whether to read on at all.
+
+    A browser shows a page that breaks off. It is taken if it looks whole, or if this attempt is the `last`.
+    """
     caps: dict[Content, int] = {content: getattr(limits, f"max_{content}_bytes") for content in wanted}
     length = response.headers.get("content-length", "")
     announced = int(length) if length.isdecimal() else 0
@@ -32,15 +36,23 @@ async def read_body(
         raise too_large(wanted[0], limits)
     buffer = io.BytesIO()
     content: Content | None = None
-    async with aclosing(_inflated(response)) as chunks:  # type: ignore[type-var]
-        async for chunk in chunks:
-            if not attempt.hold.try_take(len(chunk)):
-                await _wait_for_memory(attempt, len(chunk))
-            buffer.write(chunk)
-            if content is None and buffer.tell() >= HEAD_BYTES:
-                content = _content_of(buffer.getvalue(), response, wanted)
-            if content is not None and max(buffer.tell(), announced) > caps[content]:
-                raise too_large(content, limits)
+    try:
+        async with aclosing(_inflated(response)) as chunks:  # type: ignore[type-var]
+            async for chunk in chunks:
+                if not attempt.hold.try_take(len(chunk)):
+                    await _wait_for_memory(attempt, len(chunk))
+                buffer.write(chunk)
+                if content is None and buffer.tell() >= HEAD_BYTES:
+                    content = _content_of(buffer.getvalue(), response, wanted)
+                if content is not None and max(buffer.tell(), announced) > caps[content]:
+                    raise too_large(content, limits)
+    except CutShort:
+        data = buffer.getvalue()
+        is_page = (
+            "page" in wanted and sniff_document(data, response.headers.get("content-type", "")) == "page"
+        )
+        if not is_page or not (last or b"</html>" in data[-HEAD_BYTES:].lower()):
+            raise
     data = buffer.getvalue()
     content = content or _content_of(data, response, wanted)
     if len(data) > caps[content]:
@@ -91,8 +103,17 @@ def _content_of(head: bytes, response: httpx.Response, wanted: tuple[Content, ..
 
 async def _inflated(response: httpx.Response) -> AsyncIterator[bytes]:
     inflater = Inflater(response.headers.get("content-encoding", ""))
-    async for chunk in response.aiter_raw():
-        for piece in inflater.feed(chunk):
-            yield piece
+    inflated, broke = 0, None
+    try:
+        async for chunk in response.aiter_raw():
+            for piece in inflater.feed(chunk):
+                inflated += len(piece)
+                yield piece
+    except CutShort as error:
+        broke = error
     for piece in inflater.feed(b""):
+        inflated += len(piece)
         yield piece
+    # Some servers compress a body and keep the length that it had before.
+    if broke and response.headers.get("content-length") != str(inflated):
+        raise broke

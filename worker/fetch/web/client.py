@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import NamedTuple
+from urllib.parse import quote_from_bytes
 
 import httpx
 
@@ -14,6 +15,7 @@ from store.queue.lanes import OriginNews
 from worker.fetch.fetcher import Attempt
 from worker.fetch.inflater import ACCEPT_ENCODING
 from worker.fetch.pacer import Pacer
+from worker.fetch.web.cookie_headers import keep_cookies, send_cookies
 from worker.fetch.web.failures import NETWORK_ERRORS, SLOW_DOWN, failure_of_error, retry_after
 from worker.fetch.web.network import Connections
 from worker.outcomes import Failure
@@ -68,15 +70,19 @@ class Client:
     def redirect_target(self, response: httpx.Response, url: Url) -> Url | None:
         if response.status_code not in REDIRECTS:
             return None
-        if not (locations := response.headers.get_list("location")):
+        if not (
+            locations := [value for name, value in response.headers.raw if name == b"location" and value]
+        ):
             raise Failure(Reason.BAD_REDIRECT, f"HTTP {response.status_code} with no Location")
         try:
-            return parse_url(locations[0], url.href, self._options.limits.max_url_bytes)
+            # The server expects its own bytes back, in whatever encoding they are.
+            location = quote_from_bytes(locations[0], safe=bytes(range(128)))
+            return parse_url(location, url.href, self._options.limits.max_url_bytes)
         except BadUrl as error:
             raise Failure(Reason.BAD_REDIRECT, str(error)) from None
 
     async def close(self) -> None:
-        await self._own.close()
+        await self._own.aclose()
 
     async def _admit(self, url: Url, pacer: Pacer) -> None:
         opened = await self._network.admit(url)
@@ -87,12 +93,15 @@ class Client:
 
     async def _send(self, ours: Request, pacer: Pacer, attempt: Attempt) -> httpx.Response:
         url = ours.url
-        headers = {"User-Agent": self._network.user_agent, "Accept-Encoding": ACCEPT_ENCODING, **ours.headers}
-        request = httpx.Request(
-            ours.method, url.href, headers=headers, content=ours.body, cookies=attempt.cookies
-        )
-        response = await (self._own if pacer.throttled else self._network.shared).send(request)
-        response.request = request
+        # httpx would refuse some host names that browsers take, and escape a path in its own way.
+        usual = {"Host": url.origin.partition("//")[2], "User-Agent": self._network.user_agent}
+        given = {name.title(): value for name, value in ours.headers.items()}
+        headers = httpx.Headers({**usual, "Accept-Encoding": ACCEPT_ENCODING, **given}, "utf-8")
+        exact = {"target": url.path.encode()}
+        request = httpx.Request(ours.method, url.href, headers=headers, content=ours.body, extensions=exact)
+        if attempt.cookies:
+            send_cookies(attempt.cookies, request)
+        response = await self._network.send(request, self._own if pacer.throttled else self._network.shared)
         attempt.answered = True
         if response.status_code < 500:
             self.news[url.origin].count_answer()
@@ -101,5 +110,5 @@ class Client:
             pacer.close(attempt.pause_seconds if asked is None else asked)
         if "set-cookie" in response.headers:
             attempt.cookies = httpx.Cookies() if attempt.cookies is None else attempt.cookies
-            attempt.cookies.extract_cookies(response)
+            keep_cookies(attempt.cookies, response)
         return response

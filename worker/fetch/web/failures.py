@@ -3,6 +3,7 @@
 import ssl
 import time
 from collections.abc import Iterator
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
@@ -11,6 +12,7 @@ import httpx
 
 from store.codes import Reason
 from worker.fetch.web.guard import AddressRefused
+from worker.fetch.web.http1 import CutShort
 from worker.fetch.web.resolver import LookupFailed
 from worker.outcomes import Failure
 
@@ -18,7 +20,6 @@ NETWORK_ERRORS = (
     httpx.HTTPError,
     httpx.InvalidURL,
     aiohttp.ClientError,
-    aiohttp.http.HttpProcessingError,
     OSError,
     UnicodeError,
 )
@@ -36,7 +37,7 @@ def failure_of_error(error: BaseException, timeout: float) -> Failure:
         if isinstance(cause, ssl.SSLError) and not isinstance(cause, aiohttp.ClientError):
             message = getattr(cause, "verify_message", None) or cause.reason or str(cause)
             return Failure(Reason.TLS, message, retry=isinstance(cause, ssl.SSLEOFError))
-    if isinstance(error, TimeoutError | httpx.TimeoutException):
+    if isinstance(error, TimeoutError):
         return Failure(
             Reason.TIMEOUT, f"not finished within the limit of {timeout:g} s (--timeout)", retry=True
         )
@@ -45,8 +46,8 @@ def failure_of_error(error: BaseException, timeout: float) -> Failure:
             return Failure(Reason.CONNECT, f"the proxy answered {cause.status}", retry=cause.status >= 500)
         if isinstance(cause, aiohttp.ClientConnectorError):
             return Failure(Reason.CONNECT, f"{cause.host}:{cause.port}: {cause.os_error}", retry=True)
-        if isinstance(cause, aiohttp.ClientConnectionError | aiohttp.ClientPayloadError | ConnectionError):
-            return Failure(Reason.BAD_REPLY, "the connection broke before the reply was complete", retry=True)
+        if isinstance(cause, CutShort | aiohttp.ClientConnectionError | ConnectionError):
+            return Failure(Reason.BAD_REPLY, str(CutShort()), retry=True)
     return Failure(Reason.BAD_REPLY, f"not valid HTTP: {getattr(error, 'message', None) or error}")
 
 
@@ -65,10 +66,16 @@ def retry_after(header: str | None) -> float | None:
     """The seconds that a Retry-After header asks for."""
     try:
         text = (header or "").strip()
-        seconds = int(text) if text.isdecimal() else parsedate_to_datetime(text).timestamp() - time.time()
+        seconds = int(text) if text.isdecimal() else _moment(text) - time.time()
     except (ValueError, OverflowError):
         return None
     return float(min(max(seconds, 0), MAX_RETRY_AFTER_SECONDS))
+
+
+def _moment(date: str) -> float:
+    """A date that names no zone, as in the asctime format, is in UTC."""
+    parsed = parsedate_to_datetime(date)
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

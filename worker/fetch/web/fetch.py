@@ -28,7 +28,6 @@ from worker.work import Item, Work
 MAX_VALIDATOR_CHARACTERS = 200
 _ACCEPT_IMAGE = "image/jpeg,image/png,image/webp,image/*;q=0.8,*/*;q=0.5"
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-_CHALLENGE_STATUSES = (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
 _NO_HTTPS = (Reason.CONNECT, Reason.TLS, Reason.TIMEOUT, Reason.BAD_REPLY)
 
 
@@ -103,7 +102,9 @@ class WebFetcher:
                 await peek(response)
                 return FetchedImage(None, url, item.known.etag, item.known.last_modified)
             if response.is_success:
-                content, data = await read_body(response, wanted, self._work.options.limits, attempt)
+                limits = self._work.options.limits
+                last = item.attempts + 1 >= limits.max_attempts
+                content, data = await read_body(response, wanted, limits, attempt, last=last)
                 if content == "image":
                     return FetchedImage(
                         data, url, _validator(response, "etag"), _validator(response, "last-modified")
@@ -113,11 +114,12 @@ class WebFetcher:
             start = await peek(response)
         if target := self.client.redirect_target(response, url):
             return target
-        if status in _CHALLENGE_STATUSES and "page" in wanted:
+        failure = failure_of_status(status)
+        if failure.reason != Reason.NOT_FOUND and "page" in wanted:
             page = await asyncio.to_thread(read_page, start, url.href, None, response.headers)
             if Sign.challenge in page.signs:
                 raise Failure(Reason.CHALLENGE, f"a bot challenge (HTTP {status})")
-        raise failure_of_status(status)
+        raise failure
 
 
 def _validator(response: httpx.Response, name: str) -> str | None:

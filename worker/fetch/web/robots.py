@@ -34,20 +34,25 @@ class Robots:
         agent = agent.lower()
         groups: dict[str, list[str]] = {}
         current: set[str] = set()
-        in_rules = False
+        latest: set[str] = set()  # a delay is for the agents right above it, though it ends no group
+        in_rules = after_delay = False
         sitemaps: dict[str, None] = {}
         text = text.removeprefix("\ufeff").encode(errors="replace").decode()  # Protego fails on surrogates
         for found in _LINE.finditer(text):
             line = found[0].partition("#")[0].strip()
             if named := _AGENT_LINE.match(line):
+                if in_rules or after_delay:
+                    latest, after_delay = set(), False
                 if in_rules:
                     current, in_rules = set(), False
                 if (name := named[1].lower()) in (agent, "*"):
                     current.add(name)
+                    latest.add(name)
                     groups.setdefault(name, [])
             elif (is_rule := _RULE_LINE.match(line)) or _DELAY_LINE.match(line):
                 in_rules = in_rules or is_rule is not None  # other records do not end a run of agents
-                for name in current:
+                after_delay = after_delay or is_rule is None
+                for name in current if is_rule else latest:
                     groups[name].append(line)
             elif (sitemap := _SITEMAP_LINE.match(line)) and len(sitemaps) < MAX_SITEMAPS:
                 with suppress(BadUrl):
