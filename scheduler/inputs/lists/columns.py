@@ -4,10 +4,11 @@ A column is taken unasked only if no other could be meant: the wrong one may hol
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from ipaddress import ip_address
+from unicodedata import normalize
 
 from scheduler.inputs.lists.entries import (
     BadLine,
@@ -38,6 +39,7 @@ _ABOUT_A_PERSON = re.compile(
     rf"{_VISIT}|{_VISITOR}|mail|author|owner|teacher|staff|reporter|person|account|[\W_]by\b", re.I
 )
 _ABOUT_A_TIME = re.compile(r"time|date|when|\bts\b", re.I)
+_ABOUT_A_RULING = re.compile(r"action|decision|ruling|policy|status|list|type", re.I)
 _SIDES = {
     **dict.fromkeys(("block", "blocked", "deny", "denied", "blocklist", "denylist", "blacklist"), Side.BLOCK),
     **dict.fromkeys(("allow", "allowed", "permit", "exception", "allowlist", "whitelist"), Side.EXCEPTION),
@@ -83,7 +85,7 @@ class Column:
 
 
 def fold(name: str) -> str:
-    return _NOT_IN_A_NAME.sub("", name).casefold()
+    return _NOT_IN_A_NAME.sub("", normalize("NFKC", name)).casefold()
 
 
 def side_named(cell: str) -> Side | None:
@@ -120,8 +122,15 @@ def choose_column(names: Sequence[str], values: Values, wanted: Wanted) -> Colum
         if not hosts_only and _lists_visits(names, values, index):
             _refuse_visited_links(names, values.get(index, ()), index)
             hosts_only = True
-    sides = (other for other, cells in values.items() if _mostly(cells, lambda cell: bool(side_named(cell))))
-    return Column(index, _listed(names, [index]), hosts_only, next(sides, None))
+    return Column(index, _listed(names, [index]), hosts_only, _side_column(names, values))
+
+
+def _side_column(names: Sequence[str], values: Values) -> int | None:
+    for index, cells in values.items():
+        known = sum(side_named(cell) is not None for cell in cells)
+        if 2 * known > len(cells) or (known and index < len(names) and _ABOUT_A_RULING.search(names[index])):
+            return index
+    return None
 
 
 def _given_column(names: Sequence[str], width: int, column: str) -> int:
@@ -176,7 +185,8 @@ def _lists_visits(names: Sequence[str], values: Values, chosen: int) -> bool:
     others = "\n".join(name for index, name in enumerate(names) if index != chosen)
     if _ABOUT_A_VISIT.search(others) or (_ABOUT_A_VISITOR.search(others) and _ABOUT_A_TIME.search(others)):
         return True
-    return any(_mostly(cells, _is_clients_address) for index, cells in values.items() if index != chosen)
+    columns = (cells for index, cells in values.items() if index != chosen)
+    return any(2 * sum(map(_is_clients_address, cells)) > len(cells) for cells in columns)
 
 
 def _refuse_visited_links(names: Sequence[str], cells: Iterable[str], index: int) -> None:
@@ -197,10 +207,6 @@ def _is_clients_address(cell: str) -> bool:
     if address is None or ip_address(address).is_unspecified:  # a hosts file's
         return False
     return is_local(address) or not ip_address(address).is_global
-
-
-def _mostly(cells: Sequence[str], test: Callable[[str], bool]) -> bool:
-    return 2 * sum(map(test, cells)) > len(cells)
 
 
 def _listed(names: Sequence[str], indexes: Sequence[int]) -> str:

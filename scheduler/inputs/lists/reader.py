@@ -100,6 +100,9 @@ def _take_sample(lines: Iterable[Line]) -> list[Line]:
 
 
 def _read(sample: list[Line], lines: Iterator[Line], name: str, wanted: Wanted) -> ListFile:
+    if (programs := programs_in(sample)) is not None:
+        by = f" of {' and '.join(programs)}" if programs else ""
+        return ListFile(LogReader().read(lines), f"as a log{by}, hosts only", hosts_only=True)
     content = [line for line in sample if not is_comment_or_blank(line.text)]
     first = trim(content[0].text) if content else ""
     if "\0" in first or sum("\0" in line.text for line in content) > 1 + len(content) // 4:
@@ -108,9 +111,6 @@ def _read(sample: list[Line], lines: Iterator[Line], name: str, wanted: Wanted) 
         raise ListError("this is HTML or XML, not a list; give a page or a sitemap by its URL")
     if _JSON_DOCUMENT.match(first):
         raise ListError("this is one JSON document; write one object a line, as jq -c '.[]' does")
-    if (programs := programs_in(sample)) is not None:
-        by = f" of {' and '.join(programs)}" if programs else ""
-        return ListFile(LogReader().read(lines), f"as a log{by}, hosts only", hosts_only=True)
     if first.startswith("{"):
         return _by_column("key", *read_json_lines(content, lines, wanted))
     side = _side_of_file(sample, PurePath(name))

@@ -16,7 +16,7 @@ SINKHOLES = frozenset({"0.0.0.0", "::", "127.0.0.1", "::1"})
 
 _ADBLOCK = re.compile(r"(@@)?\|\|?([^\s^$|*]++)(?:\^\|?|\|)?(?:\$(\S++))?\s*+(?:[#!].*)?")
 _OTHER_ADBLOCK = re.compile(r"@@|\|\|\S|[\w.,~*-]++#@?[$?%]?#")
-_DNSMASQ = re.compile(r"(local|server|address)\s*+=\s*+/(\S+)/(\S*+)(?:\s++#.*)?")
+_DNSMASQ = re.compile(r"(local|server|address)\s*+=\s*+/(\S++)(?:\s++#.*)?")
 _LOCAL_ZONE = re.compile(r"""local-zone:\s*+["']?([^\s"']++)["']?\s++["']?(\w++)""")
 _LOCAL_DATA = re.compile(r"""local-data:\s*+["']([^"']++)""")
 _RECORD = re.compile(
@@ -127,7 +127,7 @@ def _adblock(text: str) -> Rule | None:
 def _dnsmasq(text: str) -> Rule | None:
     if (found := _DNSMASQ.fullmatch(text)) is None:
         return None
-    option, names, answer = found.groups()
+    option, (names, _, answer) = found[1], found[2].rpartition("/")
     if not answer or (option == "address" and (answer == "#" or answer in SINKHOLES)):
         return Rule(Syntax.DNSMASQ, dict.fromkeys(names.split("/"), Side.BLOCK))
     return Rule(Syntax.DNSMASQ, dict.fromkeys(names.split("/"), Side.EXCEPTION) if answer == "#" else None)

@@ -85,4 +85,6 @@ def test_a_row_that_starts_like_a_comment_is_read_or_reported():
 def test_a_column_of_actions_gives_each_row_its_side():
     sides = [entry.side for entry in read("site,action\na.test,Block\nb.test,allow\nc.test,later\n")]
     assert sides == [Side.BLOCK, Side.EXCEPTION, Side.UNCLEAR]
+    sides = [entry.side for entry in read("site,action\na.test,sperren\nb.test,allow\nc.test,sperren\n")]
+    assert sides == [Side.UNCLEAR, Side.EXCEPTION, Side.UNCLEAR]
     assert read('{"domain": "a.test", "do": "allow"}') == [Entry(1, "a.test", Side.EXCEPTION)]

@@ -33,6 +33,10 @@ def test_a_log_is_known_after_many_lines_of_other_programs():
     assert items == [*range(1, 301), HOST]
 
 
+def test_the_hole_that_rotation_leaves_at_the_top_of_a_log_is_passed_over():
+    assert texts("\0" * 4096 + log_text("adguard")) == [HOST]
+
+
 def test_no_column_can_be_asked_of_a_log():
     assert texts(log_text("zeek http"), column="referrer") == [HOST]
     assert texts(log_text("adguard"), column="Upstream") == [HOST]

@@ -19,6 +19,7 @@ class Message(NamedTuple):
 
 
 def without_prefix(line: str) -> Message:
+    line = line.lstrip("\0")  # rotation by copytruncate, or a crash, leaves a run of them
     if prefix := _PREFIX.match(line):
         # rsyslog writes a tab as its octal number.
         return Message(prefix[1] or prefix[2], line[prefix.end() :].replace("#011", "\t").lstrip(" "))
