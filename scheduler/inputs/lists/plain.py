@@ -8,6 +8,7 @@ from scheduler.inputs.lists.entries import (
     PLAIN_URL,
     BadLine,
     Entry,
+    Fault,
     Line,
     Side,
     is_comment_or_blank,
@@ -54,15 +55,26 @@ def _read_line(number: int, line: str, side: Side | None) -> Iterable[Entry | Ba
     text = trim(_COMMENT.split(line, 1)[0])
     words = text.split()
     if len(words) > 1 and is_address(words[0].partition("%")[0]) and _are_names(words[1:]):
+        names = [name for name in words[1:] if not _is_boilerplate(name)]
         if words[0] in SINKHOLES:
-            side = Side.BLOCK
-        return [to_entry(number, name, side) for name in words[1:] if not _is_boilerplate(name)]
+            return [to_entry(number, name, Side.BLOCK) for name in names]
+        if all(map(is_public_name, names)):  # and not a client's address with its user's name
+            return [to_entry(number, name, side) for name in names]
+        return [BadLine(number, Fault.NO_TARGET)]
     if len(words) > 1 and programs_in([Line(number, line)]) is not None:
         items = LogReader().read([Line(number, line)])
         return [item for item in items if isinstance(item, BadLine) or not is_local(item.text)]
     if bullet := _BULLET.match(text):
         text = text[bullet.end() :]
+    if _has_columns(text):
+        return [BadLine(number, "columns set apart by blanks; save the table as CSV")]
     return [to_entry(number, value, side) for value in _values(unwrap(text))]
+
+
+def _has_columns(text: str) -> bool:
+    """Then the first word may be a person's name, however much it looks like a domain."""
+    first, second, *_ = *text.split(), "", ""
+    return _is_domain(first) and (is_url(second) or (_is_domain(second) and f"{first} {second}" not in text))
 
 
 def _are_names(words: list[str]) -> bool:

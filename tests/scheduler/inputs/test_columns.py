@@ -73,6 +73,13 @@ def test_people_beside_sites_are_never_taken_whatever_the_headings(
 
 def test_a_name_before_a_note_is_no_domain():
     assert texts(f"j.smith saw this\nj.smith {A}\na.test A pupil saw this\n") == [1, 2, "a.test"]
+    assert texts(f"a.green {A}\na.green   b.test\n10.0.0.7 j.smith\na.test b.test\n") == [
+        1,
+        2,
+        3,
+        "a.test",
+        "b.test",
+    ]
 
 
 def test_a_row_that_starts_like_a_comment_is_read_or_reported():
