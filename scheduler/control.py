@@ -1,17 +1,16 @@
 """What an operator can do to a job."""
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection
 
-from scheduler.crawl.conclusions import abandon_crawls
-from store.codes import CrawlState, JobState, Outcome
+from reports.verdicts.sightings import keep_as_partial
+from scheduler.crawl.conclusions import abandon_crawls, forget_crawls, reopen_crawls
+from store.codes import JobState, Outcome
 from store.database import Store, now
 from store.errors import Conflict
 from store.queue.endings import retry_items
 from store.queue.jobs import JobRow, get_job, remove_job, set_job
 from store.queue.lanes import reopen_lanes
 from store.queue.leases import forgive_strikes, take_back_job
-from store.schema.crawls import crawls
-from store.schema.evidence import sources
 from store.schema.queue import items
 
 _UNFINISHED = (JobState.RUNNING, JobState.PAUSED, JobState.FAILED)
@@ -21,6 +20,7 @@ def pause_job(store: Store, job_id: int) -> None:
     def pause(connection: Connection) -> None:
         _require(get_job(connection, job_id, lock=True), "paused", JobState.RUNNING, JobState.PAUSED)
         take_back_job(connection, job_id)
+        keep_as_partial(connection, job_id)
         set_job(connection, job_id, state=JobState.PAUSED)
 
     store.write(pause)
@@ -44,23 +44,7 @@ def retry_job(store: Store, job_id: int, pool: str | None = None) -> int:
         job = get_job(connection, job_id, lock=True)
         _require(job, "retried", JobState.DONE, *_UNFINISHED)
         failed = (items.c.job_id == job_id) & (items.c.outcome == Outcome.FAILED.value)
-        # A crawl that was rejected or replaced has lost its sample, and a few items cannot stand for one.
-        in_force = select(sources.c.name).where(
-            sources.c.name == crawls.c.source, sources.c.crawl_id == crawls.c.id
-        )
-        whole = select(crawls.c.id).where(
-            crawls.c.job_id == job_id, (crawls.c.state != CrawlState.CLOSED) | in_force.exists()
-        )
-        failed &= items.c.crawl_id.is_(None) | items.c.crawl_id.in_(whole)
-        by_crawl = select(items.c.crawl_id, func.count()).where(failed, items.c.crawl_id.is_not(None))
-        for crawl_id, count in connection.execute(by_crawl.group_by(items.c.crawl_id)).all():
-            connection.execute(
-                update(crawls)
-                .where(crawls.c.id == crawl_id)
-                .values(state=CrawlState.OPEN, open_items=crawls.c.open_items + count)
-                .values(pages_failed=0, images_failed=0, problem=None, recheck=None)
-            )
-        count = retry_items(connection, job_id, failed)
+        count = retry_items(connection, job_id, reopen_crawls(connection, job_id, failed))
         if count or job.state != JobState.DONE:
             _reopen(connection, job, pool)
         return count
@@ -91,12 +75,11 @@ def delete_job(store: Store, job_id: int) -> None:
     def check(connection: Connection) -> None:
         job = get_job(connection, job_id, lock=True)
         _require(job, "deleted before it is cancelled", JobState.DONE, JobState.CANCELLED, JobState.FAILED)
-        abandon_crawls(connection, job_id)
+        forget_crawls(connection, job_id)
         if job.state == JobState.FAILED:
             set_job(connection, job_id, state=JobState.CANCELLED)
 
     store.write(check)
-    store.write(lambda connection: connection.execute(delete(crawls).where(crawls.c.job_id == job_id)))
     remove_job(store, job_id)
 
 

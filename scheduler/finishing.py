@@ -6,20 +6,17 @@ from reports.verdicts.judging import catch_up
 from reports.verdicts.results import forget_results
 from reports.verdicts.sightings import forget_sightings
 from scheduler.crawl.conclusions import settle_rechecks
-from store.codes import CrawlState, JobState, Outcome
+from scheduler.crawl.rounds import IS_CRAWLING
+from store.codes import JobState, Outcome
 from store.database import Store, now
 from store.names.s3_urls import SCHEME, parse_s3
 from store.names.source_names import SourceKind
 from store.queue.jobs import JobRow, get_job, set_job
-from store.schema.crawls import crawls
 from store.schema.evidence import results, sightings, sources
 from store.schema.queue import items, jobs
 
-_CRAWLING = (
-    select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, crawls.c.state == CrawlState.OPEN).exists()
-)
 _ALL_ENDED = jobs.c.total == sum(jobs.c[outcome] for outcome in Outcome)
-_IS_OVER = (jobs.c.state == JobState.RUNNING) & jobs.c.sealed & _ALL_ENDED & ~_CRAWLING
+_IS_OVER = (jobs.c.state == JobState.RUNNING) & jobs.c.sealed & _ALL_ENDED & ~IS_CRAWLING
 _OVER_IN_POOL = select(jobs.c.id).where(jobs.c.pool == bindparam("pool"), _IS_OVER)
 
 

@@ -2,9 +2,6 @@
 
 from enum import StrEnum
 
-LAST_RESORT_RANK = 1_000_000
-"""A crawl takes a lead of this rank only when it has no other."""
-
 
 class JobState(StrEnum):
     RUNNING = "running"
@@ -94,6 +91,8 @@ class Basis(StrEnum):
     """The user named it, or its page."""
     SERVED = "served"
     """The source served it to another site's page."""
+    PARTIAL = "partial"
+    """A crawl found it that was stopped, or whose sample was not accepted."""
 
 
 class Verdict(StrEnum):
@@ -101,6 +100,19 @@ class Verdict(StrEnum):
     MIXED = "mixed"
     CLEAN = "clean"
     UNKNOWN = "unknown"
+
+
+class Cause(StrEnum):
+    """Why a source has its verdict."""
+
+    FLAGGED = "flagged"
+    SELF_LABEL = "self_label"
+    FEW_FLAGS = "few_flags"
+    UNPROVEN = "unproven"
+    AGE_GATE = "age_gate"
+    UNREAD = "unread"
+    TOO_FEW = "too_few"
+    EXPIRED = "expired"
 
 
 class CrawlState(StrEnum):

@@ -9,9 +9,10 @@ from sqlalchemy import Connection, func, select
 from store.codes import JobState, Reason
 from store.errors import UserError
 from store.queue.jobs import finished_items, get_job
-from store.queue.leases import GUILTY_STRIKES, abandon_batch, fail_job, is_held
+from store.queue.leases import GUILTY_STRIKES, abandon_batch, is_held
 from store.schema.queue import items, tallies
 from worker.outcomes import Failure
+from worker.recording.record import stop_job
 
 MAX_CRASHED_ITEMS = 3
 _ADVICE = "The worker's log has the details. Once the cause is mended, `pixsieve jobs resume {}` goes on."
@@ -27,7 +28,7 @@ def note_failed_batch(connection: Connection, batch_id: int, error: Exception) -
     get_job(connection, worst.job_id, lock=True)
     if is_held(connection, batch_id):
         cause = Failure(Reason.CRASHED, str(error) if isinstance(error, UserError) else repr(error)).detail
-        fail_job(
+        stop_job(
             connection, worst.job_id, f"Its batches keep failing ({cause}). {_ADVICE.format(worst.job_id)}"
         )
 
@@ -39,4 +40,4 @@ def stop_if_mostly_crashes(connection: Connection, job_id: int) -> None:
     crashed = connection.scalar(select(func.sum(tallies.c.number)).where(counted)) or 0
     unfinished = job.state == JobState.RUNNING and finished_items(job) < job.total
     if unfinished and crashed >= MAX_CRASHED_ITEMS and crashed > job.flagged + job.clear:
-        fail_job(connection, job_id, f"One item after another crashes its process. {_ADVICE.format(job_id)}")
+        stop_job(connection, job_id, f"One item after another crashes its process. {_ADVICE.format(job_id)}")

@@ -44,6 +44,8 @@ class Image:
     pages: set[str] = field(default_factory=set)
     """The pages of our own crawl that show it."""
     only_crawled: bool = True
+    partial: bool = False
+    """Only a crawl that was stopped has seen it."""
 
 
 def sightings_of(
@@ -67,10 +69,11 @@ def distinct_images(seen: Sequence[Sighting]) -> list[Image]:
     seen = [
         one for one in seen if one.flagged or not one.graphic or one.basis in (Basis.SAMPLE, Basis.LISTED)
     ]
-    images: dict[int, Image] = defaultdict(Image)
+    images: dict[int, Image] = defaultdict(lambda: Image(partial=True))
     for one, group in zip(seen, group_of_each([one.phash for one in seen]), strict=True):
         image = images[group]
         image.flagged |= one.flagged
+        image.partial &= one.basis == Basis.PARTIAL
         image.sampled |= one.basis == Basis.SAMPLE
         if one.basis == Basis.CRAWL and one.page:
             image.pages.add(whole_page(one.page))

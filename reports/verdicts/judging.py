@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, select, true
@@ -15,7 +16,7 @@ from reports.verdicts.policy import DAY_SECONDS, verdict_rules
 from reports.verdicts.sources import BEHIND, Judged, mark_behind, save_verdicts
 from reports.verdicts.verdict import is_fairly_clean, judge
 from store.bulk import among
-from store.codes import Verdict
+from store.codes import Cause, Verdict
 from store.database import Store, now
 from store.names.source_names import SourceKind
 from store.schema.evidence import sources
@@ -51,7 +52,7 @@ def catch_up(store: Store, *, everything: bool = False) -> None:
     )
     with store.read() as reader:
         for rows in _chunks(reader, true() if everything else due):
-            findings = _examine(reader, rows)
+            findings = examine(reader, rows)
             store.write(lambda connection: _save(connection, findings))  # noqa: B023 (called at once)
 
 
@@ -60,7 +61,7 @@ def catch_up_within(connection: Connection) -> list[Change]:
     return [
         change
         for rows in _chunks(connection, true())
-        for change in _save(connection, _examine(connection, rows))
+        for change in _save(connection, examine(connection, rows))
     ]
 
 
@@ -72,7 +73,7 @@ def _chunks(connection: Connection, condition: ColumnElement[bool]) -> Iterator[
         after = rows[-1].name
 
 
-def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
+def examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
     rules = verdict_rules(connection)
     lifetime = rules.expiry_days * DAY_SECONDS
     oldest = now(connection) - lifetime
@@ -84,9 +85,6 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
         all_dates = [one.seen_at for one in counted] + [row.crawled_at] * bool(row.signs)
         dates = [date for date in all_dates if date > oldest]
         has_signs = bool(row.signs) and row.crawled_at > oldest
-        stale = (
-            f"stale: its evidence is over {rules.expiry_days:g} days old" if counted and not fresh else None
-        )
         images = distinct_images(fresh)
         new = judge(
             images,
@@ -94,15 +92,20 @@ def _examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
             shared=row.kind == SourceKind.shared
             or (row.kind == SourceKind.host and rules.namer.is_shared(row.name)),
             signs=row.signs.split() if has_signs else (),
-            problem=stale or row.problem,
+            problem=row.problem,
         )
+        if counted and not fresh and not has_signs:
+            stale = f"stale: its evidence is over {rules.expiry_days:g} days old"
+            new = replace(new, cause=Cause.EXPIRED, reason=stale)
         # Evidence drops out a day's worth at a time, so a large source is not judged at every step.
         expires_at = min(max(dates), min(dates) + DAY_SECONDS) + lifetime if dates else None
         valid_from = max((date + lifetime for date in all_dates if date <= oldest), default=None)
         fairly_clean = new.verdict is Verdict.CLEAN and is_fairly_clean(images, rules)
         counts = new.images, new.flagged, new.lower, new.upper, new.review, fairly_clean
         times = max(dates, default=None), valid_from, expires_at
-        findings.append(Judged(row.name, row.changes, new.verdict.value, new.reason, *counts, *times))
+        findings.append(
+            Judged(row.name, row.changes, new.verdict.value, new.cause.value, new.reason, *counts, *times)
+        )
     return findings
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, literal, null, select
 
 from reports.verdicts.sources import mark_behind
 from store.bulk import among, insert_all, replacing
-from store.codes import Basis
+from store.codes import Basis, CrawlState
+from store.schema.crawls import crawls
 from store.schema.evidence import sightings, sources
 
 
@@ -38,6 +39,28 @@ def add_sightings(connection: Connection, new: Iterable[NewSighting]) -> None:
     """The caller notes its attempts at their sources."""
     # In key order, so that two jobs that share rows wait for each other rather than deadlock.
     insert_all(connection, sightings, sorted(new), _ON_CONFLICT)
+
+
+def keep_as_partial(connection: Connection, job_id: int, *which: ColumnElement[bool]) -> None:
+    """Let what the job's unfinished crawls have found count, though not as a fair sample.
+
+    These are copies, because a crawl may yet be resumed.
+    """
+    seen = sightings.c
+    changed = {"key": -1 - seen.key, "basis": literal(Basis.PARTIAL.value), "crawl_id": null()}
+    copy = sightings.alias()
+    found = (
+        select(*(changed.get(column.name, column) for column in seen))
+        .join_from(sightings, crawls, (crawls.c.source == seen.source) & (crawls.c.id == seen.crawl_id))
+        .join(sources, sources.c.name == seen.source)
+        .where(crawls.c.job_id == job_id, crawls.c.state != CrawlState.CLOSED, *which)
+        .where(sources.c.crawl_id.is_distinct_from(crawls.c.id))
+        .where(~exists().where(copy.c.source == seen.source, copy.c.key == changed["key"]))
+    )
+    if names := set(
+        connection.scalars(insert(sightings).from_select(seen.keys(), found).returning(seen.source))
+    ):
+        mark_behind(connection, among(connection, sources.c.name, names))
 
 
 def forget_sightings(connection: Connection, which: ColumnElement[bool]) -> None:

@@ -25,6 +25,7 @@ class Judged(NamedTuple):
     name: str
     judged: int
     verdict: str
+    cause: str
     reason: str
     images: int
     flagged: int

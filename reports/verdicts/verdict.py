@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reports.verdicts.bounds import lower_bound, upper_bound
 from reports.verdicts.evidence import Image
 from reports.verdicts.policy import VerdictRules
-from store.codes import Verdict
+from store.codes import Cause, Verdict
 
 SELF_LABEL = "self_label"
 UNREAD = "unread"
@@ -22,6 +22,7 @@ _OBSTACLES = {"challenge": "a bot challenge hides its pages", "script_only": "it
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
+    cause: Cause
     reason: str
     images: int
     flagged: int
@@ -49,32 +50,36 @@ def judge(
     warning = next((text for sign, text in _NEVER_CLEAN.items() if sign in signs), None)
     pages = set().union(*(image.pages for image in images))
     one_page = len(pages) == 1 and all(image.only_crawled for image in images)
-    rarely_flagged = upper < rules.adult_share and not one_page
+    rarely_flagged = upper < rules.adult_share and not one_page and not all(image.partial for image in images)
 
-    def say(verdict: Verdict, reason: str) -> Judgement:
+    def say(verdict: Verdict, cause: Cause, reason: str) -> Judgement:
         review = verdict is Verdict.MIXED or (warning is not None and verdict is not Verdict.ADULT)
         settled = verdict is Verdict.ADULT or rarely_flagged
-        return Judgement(verdict, reason, total, flagged, lower, upper, review, settled)
+        return Judgement(verdict, cause, reason, total, flagged, lower, upper, review, settled)
 
     lacking = "a shared host is never listed" if shared else _lacking_for_adult(images, rules)
     if lacking is None:
-        return say(Verdict.ADULT, "a fair sample is flagged well above the limit")
+        return say(Verdict.ADULT, Cause.FLAGGED, "a fair sample is flagged well above the limit")
     if SELF_LABEL in signs and rules.trust_self_label and not shared:
-        return say(Verdict.ADULT, "it labels itself as adult")
+        return say(Verdict.ADULT, Cause.SELF_LABEL, "it labels itself as adult")
     if lower > rules.false_alarm_rate:
-        return say(Verdict.MIXED, lacking)
+        return say(Verdict.MIXED, Cause.UNPROVEN, lacking)
     if warning:
-        return say(Verdict.UNKNOWN, f"it {warning}")
+        return say(
+            Verdict.UNKNOWN, Cause.SELF_LABEL if SELF_LABEL in signs else Cause.AGE_GATE, f"it {warning}"
+        )
     if rarely_flagged and UNREAD in signs:
-        return say(Verdict.UNKNOWN, f"most of its pages or images could not be fetched ({problem})")
+        return say(
+            Verdict.UNKNOWN, Cause.UNREAD, f"most of its pages or images could not be fetched ({problem})"
+        )
     if rarely_flagged:
-        return say(Verdict.CLEAN, "few or no images are flagged")
+        return say(Verdict.CLEAN, Cause.FEW_FLAGS, "few or no images are flagged")
     obstacle = next((text for sign, text in _OBSTACLES.items() if sign in signs), problem)
     if obstacle and not flagged:
-        return say(Verdict.UNKNOWN, obstacle)
+        return say(Verdict.UNKNOWN, Cause.UNREAD, obstacle)
     if upper < rules.adult_share:
-        return say(Verdict.UNKNOWN, "too few pages: one clean page does not clear a site")
-    return say(Verdict.UNKNOWN, f"too few images: {total} distinct, {flagged} flagged")
+        return say(Verdict.UNKNOWN, Cause.TOO_FEW, "too few pages: one clean page does not clear a site")
+    return say(Verdict.UNKNOWN, Cause.TOO_FEW, f"too few images: {total} distinct, {flagged} flagged")
 
 
 def is_fairly_clean(images: Sequence[Image], rules: VerdictRules) -> bool:

@@ -1,152 +1,187 @@
-"""What a finished crawl does to its site. A new sample replaces the old one, unless it cannot be trusted."""
+"""Carrying out the end of a crawl, and what a job's end, retry or deletion means for its crawls."""
 
-from collections import Counter
-from enum import StrEnum
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, update
 
-from reports.verdicts.policy import VerdictRules
-from reports.verdicts.sightings import forget_sightings
+from reports.verdicts.evidence import sightings_of
+from reports.verdicts.judging import examine
+from reports.verdicts.policy import verdict_rules
+from reports.verdicts.sightings import forget_sightings, keep_as_partial
 from reports.verdicts.sources import mark_behind
-from reports.verdicts.verdict import UNREAD, Judgement
+from scheduler.crawl.acceptance import Decision, Standing, decide, doubtful, recheck_of
+from scheduler.crawl.sampling import Plan, plan
+from store.bulk import among
 from store.codes import Basis, CrawlState, Verdict
 from store.database import now
-from store.schema.crawls import crawls, leads
+from store.names.urls import parse_url
+from store.queue.job_options import JobOptions
+from store.queue.jobs import get_job
+from store.queue.visits import Visit, forget_visits, visits_of
+from store.schema.crawls import crawls, visits
 from store.schema.evidence import sightings, sources
+from store.schema.queue import items
 
-TOLERATED_FAILURES = 0.25
-"""Of its pages or its images, in a crawl that is to replace an earlier one."""
-MOST = 0.5
-ASKED_PER_DISTINCT_IMAGE = 4
+RELEASES_AT_ONCE = 100
+_USUAL_PORTS = {80: 443}
 
 
-class Recheck(StrEnum):
-    """How the crawl of a listed site came out."""
-
-    CONFIRMED = "confirmed"
-    CLEANED = "cleaned"
-    FAILED = "failed"
+def plans_of(connection: Connection, rows: Sequence[Row[Any]]) -> dict[int, tuple[Plan, list[Visit]]]:
+    """For crawls of one job."""
+    if not rows:
+        return {}
+    options, rules = (
+        JobOptions.from_json(get_job(connection, rows[0].job_id).options),
+        verdict_rules(connection),
+    )
+    ids = [crawl.id for crawl in rows]
+    seen = sightings_of(
+        connection, [row.source for row in rows], among(connection, sightings.c.crawl_id, ids)
+    )
+    visited = visits_of(connection, ids)
+    return {
+        row.id: (plan(row.start_url, visited[row.id], seen[row.source], options, rules), visited[row.id])
+        for row in rows
+    }
 
 
 def conclude(
-    connection: Connection, crawl: Row[Any], found: Judgement, rules: VerdictRules, *, cut_short: bool
+    connection: Connection, over: Sequence[tuple[Row[Any], Plan]], *, may_release: bool | None = None
 ) -> None:
-    source = connection.execute(select(sources).where(sources.c.name == crawl.source).with_for_update()).one()
-    # A maintenance page has no pictures, and a guard against crawlers gives one for every URL.
-    saw_all_there_is = (
-        crawl.pages_read >= rules.min_pages
-        and not (crawl.signs or cut_short)
-        and 0 < crawl.images_asked <= ASKED_PER_DISTINCT_IMAGE * found.images
-    )
-    thorough = found.verdict is Verdict.ADULT or (
-        _failed_share(crawl) <= TOLERATED_FAILURES and (found.settled or saw_all_there_is)
-    )
-    recheck, state = None, CrawlState.CLOSED
-    if source.verdict == Verdict.ADULT:
-        recheck = (
-            Recheck.CONFIRMED
-            if found.verdict is Verdict.ADULT
-            else Recheck.CLEANED
-            if thorough
-            else Recheck.FAILED
+    """While `may_release` is not known, a crawl that would release its site is held."""
+    if not over:
+        return
+    query = select(sources).where(among(connection, sources.c.name, [crawl.source for crawl, _ in over]))
+    rows = connection.execute(query.order_by(sources.c.name).with_for_update()).all()
+    # The stored verdict may be behind a sample that was accepted a moment ago.
+    current = {row.name: (row, judged) for row, judged in zip(rows, examine(connection, rows), strict=True)}
+    for crawl, ending in over:
+        source, judged = current[crawl.source]
+        crawled = source.crawl_id not in (None, crawl.id)
+        site = Standing(
+            Verdict(judged.verdict),
+            judged.images,
+            judged.flagged,
+            crawled,
+            changed=crawled and source.crawl_id != crawl.replaces,
+            other_port=crawled and _port(source.start_url) != _port(crawl.start_url),
         )
-    if recheck is Recheck.CLEANED:
-        state = CrawlState.HELD
-    elif thorough or (recheck is None and (source.crawl_id is None or _adds_more(crawl, found, source))):
-        _accept(connection, crawl, replace_lists=thorough)
-    else:
-        _reject(connection, crawl, found.reason)
-    connection.execute(delete(leads).where(leads.c.crawl_id == crawl.id))
-    connection.execute(
-        update(crawls).where(crawls.c.id == crawl.id).values(state=state, recheck=recheck, cookies=None)
-    )
+        decision = decide(ending.found, site, thorough=ending.thorough)
+        held = decision is Decision.RELEASE and may_release is None
+        accepted = decision is Decision.ACCEPT or (decision is Decision.RELEASE and bool(may_release))
+        if accepted:
+            _accept(connection, crawl, ending)
+        elif not held:
+            _reject(connection, crawl, ending, decision, source)
+        state, recheck = (
+            CrawlState.HELD if held else CrawlState.CLOSED,
+            recheck_of(ending.found, site, decision),
+        )
+        its_row = update(crawls).where(crawls.c.id == crawl.id)
+        connection.execute(its_row.values(state=state, recheck=recheck, cookies=None, styles=None))
+        # Visits are large. They stay only where `jobs retry` could take the crawl further.
+        if not held and not (accepted and ending.problem and not ending.found.settled):
+            forget_visits(connection, visits.c.crawl_id == crawl.id)
 
 
 def settle_rechecks(connection: Connection, job_id: int) -> str | None:
-    """At the job's end, release the sites that have cleaned up. Return a warning if that is not safe.
-
-    From behind the filter that it feeds, the crawler finds every listed site dead, or showing one block page.
-    """
-    rechecks = connection.execute(
-        select(crawls)
-        .where(crawls.c.job_id == job_id, crawls.c.recheck.is_not(None))
-        .order_by(crawls.c.source)
-    ).all()
-    pages = Counter(crawl.front_page for crawl in rechecks if crawl.recheck == Recheck.CLEANED)
-    doubtful = sum(
-        crawl.recheck == Recheck.FAILED or (crawl.recheck == Recheck.CLEANED and pages[crawl.front_page] > 1)
-        for crawl in rechecks
-    )
-    filtered = 2 * doubtful > len(rechecks)
-    for crawl in rechecks:
-        if crawl.state == CrawlState.HELD and filtered:
-            _reject(connection, crawl, "most rechecks failed or showed one same page")
-        elif crawl.state == CrawlState.HELD:
-            _accept(connection, crawl, replace_lists=True)
-    connection.execute(
-        update(crawls)
-        .where(crawls.c.job_id == job_id, crawls.c.state == CrawlState.HELD)
-        .values(state=CrawlState.CLOSED)
-    )
-    if not filtered:
+    """At the job's end, release the sites that have cleaned up. Return a warning if that is not safe."""
+    of_job = select(crawls).where(crawls.c.job_id == job_id).order_by(crawls.c.source)
+    outcomes = of_job.with_only_columns(crawls.c.recheck, crawls.c.front_page)
+    rechecks = connection.execute(outcomes.where(crawls.c.recheck.is_not(None))).tuples().all()
+    doubts = doubtful(rechecks)
+    while held := connection.execute(
+        of_job.where(crawls.c.state == CrawlState.HELD).limit(RELEASES_AT_ONCE)
+    ).all():
+        plans = plans_of(connection, held)
+        conclude(connection, [(crawl, plans[crawl.id][0]) for crawl in held], may_release=not doubts)
+    if not doubts:
         return None
     return (
-        f"No site was released: {doubtful} of {len(rechecks)} rechecks of listed sites failed or showed one "
+        f"No site was released: {doubts} of {len(rechecks)} rechecks of listed sites failed or showed one "
         "same page. The crawler may be behind your own filter: name an unfiltered resolver with --dns-server."
     )
 
 
+def reopen_crawls(connection: Connection, job_id: int, failed: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Have the crawls wait for these items again. Return those of them that are worth a retry."""
+    in_force = select(sources.c.name).where(
+        sources.c.name == crawls.c.source, sources.c.crawl_id == crawls.c.id
+    )
+    # A crawl that was rejected or replaced has lost its sample, and a few items cannot stand for one.
+    alive = (crawls.c.job_id == job_id) & ((crawls.c.state != CrawlState.CLOSED) | in_force.exists())
+    resumable = (crawls.c.state != CrawlState.CLOSED) | crawls.c.id.in_(select(visits.c.crawl_id))
+    by_crawl = select(items.c.crawl_id, func.count()).where(failed, items.c.crawl_id.is_not(None))
+    for crawl_id, count in connection.execute(by_crawl.group_by(items.c.crawl_id)).all():
+        reopened = update(crawls).where(crawls.c.id == crawl_id, alive, resumable)
+        connection.execute(
+            reopened.values(state=CrawlState.OPEN, open_items=crawls.c.open_items + count, recheck=None)
+        )
+    return failed & (items.c.crawl_id.is_(None) | items.c.crawl_id.in_(select(crawls.c.id).where(alive)))
+
+
 def abandon_crawls(connection: Connection, job_id: int) -> None:
+    """What the unfinished ones have found stays, as evidence that is no fair sample."""
+    keep_as_partial(connection, job_id)
     unfinished = (crawls.c.job_id == job_id) & (crawls.c.state != CrawlState.CLOSED)
-    ids, names = select(crawls.c.id).where(unfinished), select(crawls.c.source).where(unfinished)
-    forget_sightings(connection, sightings.c.source.in_(names) & sightings.c.crawl_id.in_(ids))
-    connection.execute(delete(leads).where(leads.c.crawl_id.in_(ids)))
+    _forget_samples(connection, unfinished)
+    forget_visits(connection, visits.c.crawl_id.in_(select(crawls.c.id).where(crawls.c.job_id == job_id)))
+    forget_visits(connection, (visits.c.job_id == job_id) & visits.c.unread)
     connection.execute(update(crawls).where(unfinished).values(state=CrawlState.CLOSED, cookies=None))
 
 
-def _failed_share(crawl: Row[Any]) -> float:
-    pages = crawl.pages_failed / max(1, crawl.pages_failed + crawl.pages_read)
-    return float(max(pages, crawl.images_failed / max(1, crawl.images_asked)))
+def forget_crawls(connection: Connection, job_id: int) -> None:
+    abandon_crawls(connection, job_id)
+    connection.execute(delete(crawls).where(crawls.c.job_id == job_id))
 
 
-def _adds_more(crawl: Row[Any], found: Judgement, source: Row[Any]) -> bool:
-    """Whether a crawl that settles nothing is still worth more than the sample that the site has."""
-    if source.crawl_id == crawl.id:
-        return True
-    if source.verdict == Verdict.CLEAN:
-        return found.review
-    return bool(crawl.pages_read and found.flagged >= source.flagged) or not source.images
+def _port(url: str) -> int:
+    port = parse_url(url).port
+    return _USUAL_PORTS.get(port, port)
 
 
-def _accept(connection: Connection, crawl: Row[Any], *, replace_lists: bool) -> None:
+def _accept(connection: Connection, crawl: Row[Any], ending: Plan) -> None:
     # Another job's crawl of the site may still be under way.
     under_way = select(crawls.c.id).where(
         crawls.c.id == sightings.c.crawl_id, crawls.c.state != CrawlState.CLOSED
     )
     outdated = (sightings.c.crawl_id != crawl.id) & ~under_way.exists()
-    if replace_lists:
-        outdated |= (sightings.c.basis == Basis.SAMPLE) & (sightings.c.newest_job_id < crawl.job_id)
+    outdated |= (sightings.c.basis == Basis.PARTIAL) & (sightings.c.job_id == crawl.job_id)
+    if ending.found.settled and ending.thorough:
+        replaceable = sightings.c.basis.in_([Basis.SAMPLE, Basis.PARTIAL])
+        outdated |= replaceable & (sightings.c.newest_job_id < crawl.job_id)
     forget_sightings(connection, (sightings.c.source == crawl.source) & outdated)
-    _set_source(
+    time, values = now(connection), {"signs": ending.signs, "problem": ending.problem}
+    mark_behind(
         connection,
-        crawl,
+        sources.c.name == crawl.source,
         crawl_id=crawl.id,
-        crawled_at=now(connection),
+        crawled_at=time,
+        crawl_tried_at=time,
         start_url=crawl.start_url,
-        signs=f"{crawl.signs} {UNREAD}".strip() if _failed_share(crawl) > MOST else crawl.signs,
-        problem=crawl.problem,
+        **values,
     )
 
 
-def _reject(connection: Connection, crawl: Row[Any], why: str) -> None:
-    accepted = (
-        select(sources.c.name).where(sources.c.name == crawl.source, sources.c.crawl_id == crawl.id).exists()
+def _reject(
+    connection: Connection, crawl: Row[Any], ending: Plan, decision: Decision, source: Row[Any]
+) -> None:
+    if ending.found.review:
+        keep_as_partial(connection, crawl.job_id, crawls.c.id == crawl.id)
+    _forget_samples(connection, crawls.c.id == crawl.id)
+    why = (
+        "most rechecks failed or showed one same page"
+        if decision is Decision.RELEASE
+        else ending.found.reason
     )
-    its_own = (sightings.c.source == crawl.source) & (sightings.c.crawl_id == crawl.id)
-    forget_sightings(connection, its_own & ~accepted)
-    _set_source(connection, crawl, problem=f"the last recheck failed: {why}")
+    problem = source.problem if decision is Decision.OVERTAKEN else f"the last recheck failed: {why}"
+    mark_behind(connection, sources.c.name == crawl.source, crawl_tried_at=now(connection), problem=problem)
 
 
-def _set_source(connection: Connection, crawl: Row[Any], **values: Any) -> None:
-    mark_behind(connection, sources.c.name == crawl.source, crawl_tried_at=now(connection), **values)
+def _forget_samples(connection: Connection, which: ColumnElement[bool]) -> None:
+    """But not one that counts for its site, as that of a crawl reopened by `jobs retry` does."""
+    spare = select(crawls).join(sources, sources.c.name == crawls.c.source)
+    spare = spare.where(which, sources.c.crawl_id.is_distinct_from(crawls.c.id))
+    names, ids = spare.with_only_columns(crawls.c.source), spare.with_only_columns(crawls.c.id)
+    forget_sightings(connection, sightings.c.source.in_(names) & sightings.c.crawl_id.in_(ids))

@@ -1,114 +1,159 @@
-"""Moving crawls on, a round at a time: judge what has come in, then queue more leads or conclude."""
+"""Moving crawls on, a round at a time: take in what the workers saw, then queue more or conclude."""
 
-from collections import Counter, defaultdict
-from typing import Any
+import json
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy import Connection, Row, bindparam, select
 
-from reports.verdicts.evidence import Image, distinct_images, sightings_of
-from reports.verdicts.policy import VerdictRules, verdict_rules
-from reports.verdicts.verdict import judge
-from scheduler.crawl.conclusions import conclude
-from scheduler.crawl.sampling import Progress, Round, is_cut_short, next_round
-from store.bulk import among
-from store.codes import LAST_RESORT_RANK, CrawlState, JobState, Kind
+from reports.verdicts.policy import verdict_rules
+from scheduler.crawl.conclusions import conclude, plans_of
+from scheduler.crawl.sampling import Lead, Plan
+from scheduler.crawl.starts import starts_of, uses_of
+from store.bulk import among, insert_all, replacing, update_all
+from store.codes import CrawlState, JobState, Kind
 from store.database import Store
+from store.keys import crawl_key
 from store.names.urls import parse_url
 from store.queue.items import Context, NewItem, add_items
 from store.queue.job_options import JobOptions
-from store.queue.jobs import get_job
-from store.schema.crawls import crawls, leads
-from store.schema.evidence import sightings
+from store.queue.jobs import JobRow, get_job
+from store.queue.visits import Visit, forget_visits, hand_in, take_unread
+from store.schema.crawls import crawls, visits
+from store.schema.evidence import sources
 from store.schema.queue import jobs
 
 CRAWLS_PER_STEP = 32
-PAGES_PER_IMAGE = 8
-"""An image that many pages show is recorded as seen on this many."""
-SITEMAPS_PER_ROUND = 2
 
-_BETWEEN_ROUNDS = (crawls.c.state == CrawlState.OPEN) & (crawls.c.open_items == 0)
-_JOBS_DUE = select(jobs.c.id).where(
+_OPEN = crawls.c.state == CrawlState.OPEN
+_BETWEEN_ROUNDS = _OPEN & (crawls.c.open_items == 0)
+_UNREAD = select(visits.c.id).where(visits.c.job_id == jobs.c.id, visits.c.unread).exists()
+IS_CRAWLING = _UNREAD | select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, _OPEN).exists()
+"""Of a job."""
+_JOBS_DUE = select(jobs.c.id, _UNREAD.label("unread")).where(
     jobs.c.pool == bindparam("pool"),
     jobs.c.state == JobState.RUNNING,
-    select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, _BETWEEN_ROUNDS).exists(),
+    _UNREAD | select(crawls.c.id).where(crawls.c.job_id == jobs.c.id, _BETWEEN_ROUNDS).exists(),
 )
+_CRAWLS_DUE = (
+    select(crawls).where(crawls.c.job_id == bindparam("job"), _BETWEEN_ROUNDS).limit(CRAWLS_PER_STEP)
+)
+
+
+class _NewCrawl(NamedTuple):
+    id: int
+    job_id: int
+    source: str
+    state: str
+    start_url: str
+    front_page: int | None
+    replaces: int | None
+    recheck: None = None
+
+
+class _OpenItems(NamedTuple):
+    id: int
+    open_items: int
+
+
+class _NextRound(NamedTuple):
+    id: int
+    open_items: int
+    round: int
+    cookies: str | None
 
 
 def advance_crawls(store: Store, pool: str) -> bool:
     """Return whether any moved."""
     with store.read() as connection:
-        job_ids = connection.scalars(_JOBS_DUE, {"pool": pool}).all()
-    for job_id in job_ids:
-        store.write(lambda connection: _advance_job(connection, job_id))  # noqa: B023
-    return bool(job_ids)
+        due_jobs = connection.execute(_JOBS_DUE, {"pool": pool}).all()
+    for job_id, unread in due_jobs:
+        if unread:
+            store.write(partial(_take_in, job_id))
+        # Planning holds no lock, because every batch of the job needs it to record.
+        with store.read() as connection:
+            due = connection.execute(_CRAWLS_DUE, {"job": job_id}).all()
+            plans = plans_of(connection, due)
+        if due:
+            store.write(partial(_follow, job_id, due, plans))
+    return bool(due_jobs)
 
 
-def _advance_job(connection: Connection, job_id: int) -> None:
+def _take_in(job_id: int, connection: Connection) -> None:
     job = get_job(connection, job_id, lock=True)
-    if job.state != JobState.RUNNING:
-        return
-    options, rules = JobOptions.from_json(job.options), verdict_rules(connection)
-    due = connection.execute(
-        select(crawls).where(crawls.c.job_id == job_id, _BETWEEN_ROUNDS).limit(CRAWLS_PER_STEP)
-    ).all()
-    ids = [crawl.id for crawl in due]
-    seen = sightings_of(
-        connection, [crawl.source for crawl in due], among(connection, sightings.c.crawl_id, ids)
-    )
-    untaken = select(leads.c.crawl_id, leads.c.kind, func.count()).where(
-        among(connection, leads.c.crawl_id, ids), ~leads.c.taken
-    )
-    counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for crawl_id, kind, count in connection.execute(untaken.group_by(leads.c.crawl_id, leads.c.kind)):
-        counts[crawl_id][kind] = count
-    for crawl in sorted(due, key=lambda crawl: crawl.source):
-        _advance(connection, crawl, distinct_images(seen[crawl.source]), counts[crawl.id], options, rules)
+    ended, listed = take_unread(connection, job_id)
+    waiting = select(*crawls.c["id", "open_items"]).where(among(connection, crawls.c.id, ended), _OPEN)
+    rows = [_OpenItems(id, count - ended.pop(id)) for id, count in connection.execute(waiting)]
+    update_all(connection, crawls, rows)
+    if ended:  # retried after their crawls were over
+        forget_visits(connection, among(connection, visits.c.crawl_id, ended))
+    if listed and job.state != JobState.CANCELLED:
+        _begin(connection, job, listed)
 
 
-def _advance(
-    connection: Connection,
-    crawl: Row[Any],
-    images: list[Image],
-    found: Counter[str],
-    options: JobOptions,
-    rules: VerdictRules,
+def _begin(connection: Connection, job: JobRow, listed: Sequence[Visit]) -> None:
+    starts = list(starts_of(listed, verdict_rules(connection).namer))
+    ids = {start.site: crawl_key(job.id, start.site) for start in starts}
+    begun = select(crawls.c.source).where(
+        among(connection, crawls.c.id, ids.values()), crawls.c.front_page.is_not(None)
+    )
+    samples = select(*sources.c["name", "crawl_id"]).where(among(connection, sources.c.name, ids))
+    in_force = {row.name: row.crawl_id for row in connection.execute(samples)}
+    new: dict[str, _NewCrawl] = {}
+    placed, pictures = [], []
+    for (site, visit, _), in_crawl, shown in uses_of(
+        starts, connection.scalars(begun).all(), JobOptions.from_json(job.options)
+    ):
+        here = visit.final_url or visit.url
+        if in_crawl:
+            placed.append((ids[site], visit))
+            if site not in new or new[site].front_page is None:
+                new[site] = _NewCrawl(
+                    ids[site], job.id, site, CrawlState.OPEN, here, visit.fingerprint, in_force.get(site)
+                )
+        pictures += [
+            _item(Lead(Kind.IMAGE, one.url, [here], one.via), site, f"listed {site} ") for one in shown
+        ]
+    # A crawl that found its site dead begins again with the first document that can be read.
+    again = f"{replacing('state start_url front_page replaces recheck')} WHERE crawls.front_page IS NULL"
+    insert_all(connection, crawls, list(new.values()), again)
+    hand_in(connection, job.id, placed, unread=False)
+    add_items(connection, job.id, pictures)
+
+
+def _follow(
+    job_id: int, due: Sequence[Row[Any]], plans: dict[int, tuple[Plan, list[Visit]]], connection: Connection
 ) -> None:
-    so_far = judge(images, rules, signs=crawl.signs.split(), problem=crawl.problem)
-    # A sitemap is large, so it is read only when the links run out.
-    page_kind = Kind.PAGE if found[Kind.PAGE] else Kind.SITEMAP
-    page_leads = found[Kind.PAGE] or min(found[Kind.SITEMAP], SITEMAPS_PER_ROUND)
-    progress = Progress(crawl.pages_asked, crawl.images_asked, page_leads, found[Kind.IMAGE])
-    wanted = next_round(progress, so_far, options, rules)
-    if wanted == Round():
-        conclude(connection, crawl, so_far, rules, cut_short=is_cut_short(progress, options))
+    if get_job(connection, job_id, lock=True).state != JobState.RUNNING:
         return
-    pages = add_items(connection, crawl.job_id, _take_leads(connection, crawl, page_kind, wanted.pages))
-    pictures = add_items(connection, crawl.job_id, _take_leads(connection, crawl, Kind.IMAGE, wanted.images))
-    connection.execute(
-        update(crawls)
-        .where(crawls.c.id == crawl.id)
-        .values(
-            open_items=pages + pictures,
-            pages_asked=crawl.pages_asked + pages,
-            images_asked=crawl.images_asked + pictures,
-        )
-    )
+    # Another scheduler may have moved some on meanwhile.
+    still = set(connection.execute(select(crawls).where(among(connection, crawls.c.id, plans))))
+    new, rounds, over = [], [], []
+    for crawl in filter(still.__contains__, due):
+        plan, seen = plans[crawl.id]
+        number = crawl.round + 1
+        new += [
+            _item(lead, crawl.source, f"{crawl.id} {number} {lead.kind} ", crawl.id, number)
+            for lead in plan.leads
+        ]
+        if plan.leads:
+            rounds.append(_NextRound(crawl.id, len(plan.leads), number, _cookies(seen)))
+        else:
+            over.append((crawl, plan))
+    add_items(connection, job_id, new)
+    update_all(connection, crawls, rounds)
+    conclude(connection, over)
 
 
-def _take_leads(connection: Connection, crawl: Row[Any], kind: Kind, count: int) -> list[NewItem]:
-    if not count:
-        return []
-    open_leads = (leads.c.crawl_id == crawl.id) & (leads.c.kind == kind.value) & ~leads.c.taken
-    query = select(leads.c.url, leads.c.rank).where(open_leads).order_by(leads.c.rank, leads.c.key)
-    first = connection.execute(query.limit(count)).all()
-    chosen = {url for url, rank in first if rank < LAST_RESORT_RANK} or {url for url, _ in first}
-    taken = update(leads).where(open_leads, among(connection, leads.c.url, chosen)).values(taken=True)
-    by_url: dict[str, list[Row[Any]]] = defaultdict(list)
-    for lead in sorted(connection.execute(taken.returning(leads)), key=lambda lead: (lead.rank, lead.key)):
-        by_url[lead.url].append(lead)
-    new = []
-    for href, found in by_url.items():
-        url, pages = parse_url(href, max_bytes=len(href)), [lead.page for lead in found[:PAGES_PER_IMAGE]]
-        context = Context(source=crawl.source, pages=pages, via=found[0].via, depth=found[0].depth).to_json()
-        new.append(NewItem(kind, href, url.origin, url.host, context, crawl.id, scope=f"{crawl.id} {kind} "))
-    return new
+def _item(lead: Lead, site: str, scope: str, crawl_id: int | None = None, round: int = 0) -> NewItem:
+    url = parse_url(lead.url, max_bytes=len(lead.url))
+    context = Context(source=site, pages=lead.pages[:8], via=lead.via, depth=lead.depth, round=round)
+    return NewItem(lead.kind, url.href, url.origin, url.host, context.to_json(), crawl_id, scope)
+
+
+def _cookies(seen: Sequence[Visit]) -> str | None:
+    """Pages of one round may each have set a cookie of their own."""
+    jars = [json.loads(text) for text in dict.fromkeys(visit.cookies for visit in seen) if text]
+    merged = {(cookie["domain"], cookie["path"], cookie["name"]): cookie for jar in jars for cookie in jar}
+    return json.dumps(list(merged.values())) if merged else None

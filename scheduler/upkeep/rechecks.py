@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 from reports.blocklist.listing import ON_THE_WEB
 from reports.verdicts.judging import catch_up
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
-from store.codes import Basis, Kind, Verdict
+from store.codes import Basis, Cause, Kind, Verdict
 from store.database import Store, now
 from store.names.urls import BadUrl, Url, parse_url
 from store.queue.items import NewItem
@@ -23,13 +23,18 @@ def is_mixed() -> ColumnElement[bool]:
     return sources.c.verdict == Verdict.MIXED.value
 
 
+def is_old(connection: Connection, column: ColumnElement[float]) -> ColumnElement[bool]:
+    """So is a time in the future: a clock that was ahead wrote it."""
+    time = now(connection)
+    return ~column.between(time - verdict_rules(connection).recheck_days * DAY_SECONDS, time + DAY_SECONDS)
+
+
 def is_stale(connection: Connection) -> ColumnElement[bool]:
     """Its verdict rests on old evidence, or has expired. A source that never had any is left alone."""
-    old = now(connection) - verdict_rules(connection).recheck_days * DAY_SECONDS
     # Other sites' hot-links keep the newest evidence fresh, while the site's own sample ages.
-    aged = (sources.c.evidence_at < old) | (sources.c.crawled_at < old)
-    decided = (sources.c.verdict != Verdict.UNKNOWN.value) & aged
-    return decided | (sources.c.reason.startswith("stale") & (sources.c.last_seen < old))
+    aged = is_old(connection, sources.c.evidence_at) | is_old(connection, sources.c.crawled_at)
+    expired = (sources.c.cause == Cause.EXPIRED.value) & is_old(connection, sources.c.last_seen)
+    return ((sources.c.verdict != Verdict.UNKNOWN.value) & aged) | expired
 
 
 def recheck_items(store: Store, which: ColumnElement[bool]) -> Iterator[NewItem]:

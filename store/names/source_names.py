@@ -25,6 +25,12 @@ class Source(NamedTuple):
     kind: SourceKind
 
 
+def front_page(url: Url, source: Source) -> str:
+    """Of the source that the URL belongs to."""
+    tenant = source.name.partition("/")[2] if source.kind is SourceKind.tenant else ""
+    return f"{url.origin}/{tenant}/" if tenant else f"{url.origin}/"
+
+
 class SourceNamer:
     """`extra_shared` holds lines in the syntax of shared_hosts.txt; a bad one raises BadSharedHost."""
 

@@ -29,6 +29,8 @@ class Context:
     pages: Sequence[str] = ()
     via: str = "list"
     depth: int = 0
+    round: int = 0
+    """Of its crawl."""
     target: str | None = None
     """Where its redirects have led so far."""
     redirects: int = 0
@@ -42,6 +44,8 @@ class Context:
     size: int | None = None
     token: str | None = None
     """Where a bucket's listing goes on."""
+    playlist: str | None = None
+    """What is left to fetch of an HLS video, while it waits for another host."""
 
     def to_json(self) -> str | None:
         changed = {name: value for name, value in vars(self).items() if value != getattr(_EMPTY, name)}

@@ -19,5 +19,5 @@ __all__ = [
     "summaries",
 ]
 
-REVISION = "0004"
+REVISION = "0005"
 """The newest migration."""

@@ -81,7 +81,8 @@ sources = Table(
     Column("name", Name, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("verdict", Text, nullable=False, server_default="unknown"),
-    Column("reason", Text, nullable=False, server_default=""),
+    Column("cause", Text, nullable=False, server_default=""),  # store.codes.Cause
+    Column("reason", Text, nullable=False, server_default=""),  # the same, for a person
     *map(counter, ["images", "flagged"]),
     Column("lower", Double, nullable=False, server_default="0"),
     Column("upper", Double, nullable=False, server_default="1"),

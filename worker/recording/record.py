@@ -6,10 +6,12 @@ from sqlalchemy import Connection, bindparam, select
 
 from reports.summaries.trends import note_endings
 from reports.verdicts.policy import hold_policy
+from reports.verdicts.sightings import keep_as_partial
 from store.codes import Kind, Outcome, Reason
 from store.database import now
-from store.keys import lane_key
+from store.keys import crawl_key, lane_key
 from store.names.s3_urls import ObjectName, parse_s3
+from store.names.source_names import front_page
 from store.names.urls import parse_url
 from store.queue.clock import queue_time
 from store.queue.endings import EndedItem, WaitingItem, add_inline_item, end_items, requeue_items
@@ -17,10 +19,11 @@ from store.queue.items import Context, NewItem, add_items
 from store.queue.jobs import get_job
 from store.queue.lanes import new_lanes, note_news, pause_hosts, wake_lanes
 from store.queue.leases import carry_on, end_batches, fail_job, is_held
+from store.queue.visits import Visit, hand_in
 from store.schema.queue import items
 from worker.outcomes import Failure, outcome_of
-from worker.recording.crawls import CrawlNotes
 from worker.recording.findings import Ending, Findings
+from worker.recording.visits import document_visit, plain_visit
 from worker.results import Document, ImageResult, JobFailure, Listing, Postponed, Report, Result
 from worker.retries import back_off_seconds
 from worker.work import Item, Work
@@ -51,8 +54,14 @@ def record(connection: Connection, work: Work, report: Report) -> bool:
     else:
         carry_on(connection, work.batch_id, report.load, report.released)
     if recording.job_failure:
-        fail_job(connection, work.job_id, recording.job_failure)
+        stop_job(connection, work.job_id, recording.job_failure)
     return not recording.job_failure
+
+
+def stop_job(connection: Connection, job_id: int, message: str) -> None:
+    """It has failed, and may never be resumed, so what its crawls have found must count now."""
+    fail_job(connection, job_id, message)
+    keep_as_partial(connection, job_id)
 
 
 class _Recording:
@@ -61,7 +70,7 @@ class _Recording:
         self._connection = connection
         self._work = work
         self._findings = findings
-        self._crawls = CrawlNotes(connection, work, self._findings)
+        self._visits: list[tuple[int | None, Visit]] = []
         self._ended: list[EndedItem] = []
         self._waiting: list[WaitingItem] = []
         self._new: list[NewItem] = []
@@ -71,6 +80,8 @@ class _Recording:
         match result:
             case ImageResult() if self._findings.has_scores(result):
                 self._end(item, self._findings.picture(item, result))
+                if item.crawl_id is not None:
+                    self._visits.append((item.crawl_id, plain_visit(item)))
             case ImageResult():  # its scores were pruned a moment ago
                 self._queue(item, Postponed())
             case Document():
@@ -88,7 +99,8 @@ class _Recording:
             case Failure() if item.kind is not Kind.LISTING:
                 unsorted = (item.kind is Kind.OBJECT or item.context.whole) and not item.has_image_name
                 ending = self._findings.failure(item, outcome_of(result.reason, unsorted=unsorted), result)
-                self._crawls.failure(item, result)
+                if item.crawl_id is not None or self._is_whole_site(item):
+                    self._visits.append((item.crawl_id, plain_visit(item, result)))
                 self._end(item, ending)
             case _:
                 self.job_failure = (
@@ -100,7 +112,7 @@ class _Recording:
         connection, job_id = self._connection, self._work.job_id
         counts = end_items(connection, job_id, self._ended)
         requeue_items(connection, self._waiting)
-        self._new += self._crawls.write()
+        hand_in(connection, job_id, self._visits)
         self._findings.write()
         if self._new:
             add_items(connection, job_id, self._new)
@@ -108,14 +120,23 @@ class _Recording:
         note_endings(connection, job_id, self._findings.time, counts)
 
     def _document(self, item: Item, document: Document) -> None:
-        shown_by = self._crawls.document(item, document)
+        namer, crawl_id = self._work.rules.namer, item.crawl_id
+        site = item.context.source or namer.source_of(document.url).name
+        self._visits.append((crawl_id, document_visit(item, document, site, self._work)))
+        if crawl_id is None:
+            self._findings.touch(namer.source_of(document.url))
+            if self._is_whole_site(item):
+                self._findings.touch(namer.source_of(parse_url(item.url)))
+                crawl_id = crawl_key(self._work.job_id, site)
+        context = replace(item.context, source=site, pages=[document.url.href], via="data")
+        shown_by = item._replace(kind=Kind.IMAGE, crawl_id=crawl_id, context=context)
         for pictured in filter(self._findings.has_scores, document.inline):
             url = f"{document.url.href}#data-{pictured.sha256.hex()[:12]}"
             ending = self._findings.picture(shown_by._replace(url=url), pictured)
             lane_id = lane_key(self._work.job_id, item.lane.origin)
             if item_id := add_inline_item(self._connection, self._work.job_id, lane_id, url):
                 self._ended.append(self._ended_item(item_id, 0, lane_id, None, ending))
-        ending = Ending(Outcome.READ, shown_by.context.source, is_image=False)
+        ending = Ending(Outcome.READ, site, is_image=False)
         self._end(item, self._findings.result(item.url, ending))
 
     def _end(self, item: Item, ending: Ending) -> None:
@@ -126,7 +147,12 @@ class _Recording:
         )
         lane_id = lane_key(self._work.job_id, origin)
         self._ended.append(self._ended_item(item.id, item.attempts + 1, lane_id, context, ending))
-        self._crawls.ended(item)
+
+    def _is_whole_site(self, item: Item) -> bool:
+        if item.kind not in (Kind.SITE, Kind.LISTED) or item.has_image_name:
+            return False
+        url = parse_url(item.url, max_bytes=len(item.url))
+        return item.kind is Kind.SITE or url.href == front_page(url, self._work.rules.namer.source_of(url))
 
     def _ended_item(
         self, id: int, attempts: int, lane_id: int, context: str | None, ending: Ending
@@ -153,7 +179,7 @@ class _Recording:
 
 
 def _from_the_start(context: Context) -> Context:
-    return replace(context, target=None, redirects=0, cookies=None, https_failure=None)
+    return replace(context, target=None, redirects=0, cookies=None, https_failure=None, playlist=None)
 
 
 def _listed(item: Item, listing: Listing) -> list[NewItem]:

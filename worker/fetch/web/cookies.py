@@ -22,9 +22,3 @@ def dump_cookies(cookies: httpx.Cookies) -> str:
     ]
     fields = [{name: value for name, value in vars(cookie).items() if name != "_rest"} for cookie in kept]
     return json.dumps(fields[:MAX_COOKIES])
-
-
-def merge_cookies(old: str | None, new: str) -> str:
-    cookies = load_cookies(old)
-    cookies.update(load_cookies(new))
-    return dump_cookies(cookies)
