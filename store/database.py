@@ -22,6 +22,11 @@ T = TypeVar("T")
 SQLITE_WAIT_SECONDS = 60
 # A frozen process must not keep its locks for longer than it keeps its leases.
 POSTGRES_IDLE_TRANSACTION_SECONDS = 20
+# Made anew in each transaction: behind a pooler such as PgBouncer, the next may run in another session.
+_POSTGRES_SETTINGS = (
+    "SELECT set_config('jit', 'off', true), "
+    f"set_config('idle_in_transaction_session_timeout', '{POSTGRES_IDLE_TRANSACTION_SECONDS}s', true)"
+)
 CLOCK_SECONDS = 1.0
 """How long this machine's clock carries a reading of the database's forward."""
 DEADLOCK_TRIES = 5
@@ -68,6 +73,7 @@ class Store:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
+                connection.exec_driver_sql(_POSTGRES_SETTINGS)
                 allow_pauses(connection)
             yield connection
 
@@ -77,6 +83,8 @@ class Store:
             if self.is_sqlite:
                 # Taking the write lock first means waiting for it; taking it later could only fail.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql(_POSTGRES_SETTINGS)
             yield connection
 
     def write(self, change: Callable[[Connection], T]) -> T:
@@ -223,12 +231,13 @@ def _postgres_engine(url: URL) -> Engine:
         max_overflow=10,
     )
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.execute(
-            f"SET idle_in_transaction_session_timeout = '{POSTGRES_IDLE_TRANSACTION_SECONDS}s'"
-        )
-        connection.execute("SET jit = off")
-        connection.commit()
+    @event.listens_for(engine, "do_execute")
+    def with_settings(cursor: Any, statement: str, parameters: Any, _: object) -> bool:
+        """A pipeline makes one transaction, and one round trip, of a lone statement and the settings."""
+        if alone := bool(cursor.connection.autocommit):
+            with cursor.connection.pipeline():
+                cursor.connection.execute(_POSTGRES_SETTINGS)
+                cursor.execute(statement, parameters)
+        return alone
 
     return engine

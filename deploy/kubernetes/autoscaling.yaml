@@ -12,6 +12,7 @@ spec:
   triggers:
     - type: postgresql
       metadata:
+        # KEDA connects from its own namespace, so the URL needs the full host name: see docs/deploy.md.
         connectionFromEnv: PIXSIEVE_DATABASE_URL
         # The metric pixsieve_backlog_items.
         query: >-

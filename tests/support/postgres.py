@@ -4,13 +4,14 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import psycopg
 import pytest
 
-from tests.support.programs import free_port, program
+from tests.support.programs import free_port, listening, program, running, wait_until
 
 
 class Postgres:
@@ -56,6 +57,19 @@ class Postgres:
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
+
+    @contextmanager
+    def pgbouncer(self, url):
+        """The same database through a pooler in transaction mode, which wipes a session after each use."""
+        port, settings = free_port(), self._folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=pixsieve\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_reset_query_always = 1\n"
+        )
+        with running([program("pgbouncer"), "--quiet", settings], user=self._user, cwd=self._folder):
+            wait_until(lambda: listening(port))
+            yield url.replace(f":{self.port}/", f":{port}/")
 
     def _control(self, *args, check=True):
         argv = [self._pg_ctl, "-D", self._folder / "data", *args]
