@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import false, or_
+from sqlalchemy import or_
 
 from classifiers.sniff import looks_like_image, looks_like_svg
 from pixsieve.policies import check_chain, ready_store
@@ -72,26 +72,31 @@ def start_job(
     return Started(store, job_id, lambda: fill_job(store, job_id, entries, on_problem) if is_new else None)
 
 
-def rechecks(settings: Settings, *, mixed: bool, stale: bool) -> Iterator[NewItem]:
-    store = open_store(settings.database_url)
-    with store.read() as connection:
-        which = or_(false(), *([is_mixed()] * mixed), *([is_stale(connection)] * stale))
-    return recheck_items(store, which)
+def rechecks(settings: Settings, options: JobOptions) -> Iterator[NewItem]:
+    if options.recheck_mixed or options.recheck_stale:
+        store = open_store(settings.database_url)
+        with store.read() as connection:
+            which = [is_mixed()] * options.recheck_mixed + [is_stale(connection)] * options.recheck_stale
+        yield from recheck_items(store, or_(*which))
 
 
-def refill(settings: Settings, store: Store, job: JobRow, on_problem: Callable[[Problem], None]) -> None:
+def refill(
+    settings: Settings,
+    store: Store,
+    job: JobRow,
+    on_problem: Callable[[Problem], None],
+    say: Callable[[str], None],
+) -> None:
     """Read the inputs of a job whose reading was cut short. It gets no item twice."""
     if job.sealed:
         return
-    mixed, stale = "--mixed" in job.inputs, "--stale" in job.inputs
-    given = [text for text in job.inputs if not text.startswith("--")]
+    options = JobOptions.from_json(job.options)
 
     def entries() -> Iterator[NewItem | Problem]:
-        reader = input_reader(JobOptions.from_json(job.options), lambda _: None)
-        if mixed or stale:
-            yield from rechecks(settings, mixed=mixed, stale=stale)
-        streams = [text for text in given if text == STDIN or text.startswith(("/dev/", "/proc/"))]
-        yield from reader.read(reader.check([text for text in given if text not in streams]))
+        reader = input_reader(options, say)
+        yield from rechecks(settings, options)
+        streams = [text for text in job.inputs if text == STDIN or text.startswith(("/dev/", "/proc/"))]
+        yield from reader.read(reader.check([text for text in job.inputs if text not in streams]))
         if streams:
             raise UserError("A pipe cannot be read a second time: scan it again for the rest.")
 

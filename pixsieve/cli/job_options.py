@@ -74,7 +74,7 @@ class JobFlags:
         priority: int = 0,
     ) -> "Started | None":
         """Make the job; None if it was only to recheck sources and none is due."""
-        from pixsieve.jobs import input_reader, job_options, start_job
+        from pixsieve.jobs import input_reader, job_options, rechecks, start_job
         from scheduler.inputs.submission import NewJob
         from store.codes import CLUSTER_POOL
 
@@ -98,17 +98,13 @@ class JobFlags:
         own = {
             name: getattr(self, name) for name in ("representative", "all_images", "ignore_robots", "column")
         }
-        reader = input_reader(job_options(settings, **own), say, access)
-        kept = [*reader.check(inputs), *(["--mixed"] * self.mixed), *(["--stale"] * self.stale)]
-        entries = reader.read(inputs)
-        if self.mixed or self.stale:
-            from pixsieve.jobs import rechecks
-
-            due = rechecks(settings, mixed=self.mixed, stale=self.stale)
-            if (first := next(due, None)) is None and not inputs:
-                say("No source needs another look.")
-                return None
-            entries = chain(filter(None, [first]), due, entries)
+        options = job_options(settings, recheck_mixed=self.mixed, recheck_stale=self.stale, **own)
+        reader = input_reader(options, say, access)
+        kept, due = reader.check(inputs), rechecks(settings, options)
+        if (first := next(due, None)) is None and not inputs:
+            say("No source needs another look.")
+            return None
+        entries = chain(filter(None, [first]), due, reader.read(inputs))
         new = NewJob(kept, reader.with_typed_addresses(inputs), pool, priority)
         return start_job(settings, new, entries, problem_printer(), runs_here=pool != CLUSTER_POOL)
 

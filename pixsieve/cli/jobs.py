@@ -132,10 +132,15 @@ def _continue(
     (retry_job if retry else resume_job)(store, job_id, pool)
     if pool is not None:
         run_here(
-            settings, store, job_id, lambda: refill(settings, store, job, problem_printer()), workers, format
+            settings,
+            store,
+            job_id,
+            lambda: refill(settings, store, job, problem_printer(), say),
+            workers,
+            format,
         )
         return
     # While a job is paused its `submit` goes on reading, so only a running job can have lost its reader.
     if job.state == JobState.RUNNING:
-        refill(settings, store, job, problem_printer())
+        refill(settings, store, job, problem_printer(), say)
     say(f"Job {job_id} is running.")

@@ -72,7 +72,8 @@ def summarise(store: Store, job_id: int, format: Format) -> None:
     with store.read() as connection:
         status = job_status(connection, job_id)
         advice = advice_on(connection, job_id)
-        only_buckets = all(text.startswith(SCHEME) for text in get_job(connection, job_id).inputs)
+        inputs = get_job(connection, job_id).inputs
+    only_buckets = inputs and all(text.startswith(SCHEME) for text in inputs)
     if format is Format.TABLE:
         counts = ", ".join(f"{status[name]} {name}" for name in ("flagged", "clear", "skipped", "failed"))
         pages = f"; {status['read']} pages or listings read" if status["read"] else ""

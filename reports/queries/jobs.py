@@ -33,7 +33,8 @@ def job_summary(job: JobRow) -> dict[str, Any]:
     done = finished_items(job)
     if job.state == JobState.CANCELLED:
         counts[Outcome.SKIPPED], done = job.skipped + job.total - done, job.total
-    more = f" and {len(job.inputs) - INPUTS_SHOWN} more" if len(job.inputs) > INPUTS_SHOWN else ""
+    named = job.inputs + [f"--{which}" for which in ("mixed", "stale") if job.options.get(f"recheck_{which}")]
+    more = f" and {len(named) - INPUTS_SHOWN} more" if len(named) > INPUTS_SHOWN else ""
     return {
         "id": job.id,
         "state": job.state,
@@ -43,7 +44,7 @@ def job_summary(job: JobRow) -> dict[str, Any]:
         "priority": job.priority,
         "created": iso(job.created_at),
         "finished": iso(job.finished_at),
-        "inputs": " ".join(job.inputs[:INPUTS_SHOWN]) + more,
+        "inputs": " ".join(named[:INPUTS_SHOWN]) + more,
     }
 
 

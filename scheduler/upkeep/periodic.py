@@ -1,5 +1,7 @@
 """The cluster's own rechecks: at most one job in each period, however many schedulers run."""
 
+from dataclasses import replace
+
 from sqlalchemy import ColumnElement, Connection, select
 
 from reports.blocklist.listing import ON_THE_WEB
@@ -35,7 +37,8 @@ def queue_rechecks(store: Store, options: JobOptions, period_seconds: float) -> 
         elif served or not _any(connection, due):
             return None
         which = due | sources.c.name.in_(_control_sites(connection, due))
-    job_id, _ = create_job(store, NewJob(["--stale"], options, priority=PRIORITY, idempotency_key=key))
+    new = NewJob([], replace(options, recheck_stale=True), priority=PRIORITY, idempotency_key=key)
+    job_id, _ = create_job(store, new)
     fill_job(store, job_id, recheck_items(store, which), lambda problem: None)
     return job_id
 

@@ -78,6 +78,9 @@ class JobOptions:
     """Where the URLs are in a list that is a table."""
     s3_endpoint: str | None = None
     s3_anonymous: bool = False
+    recheck_mixed: bool = False
+    recheck_stale: bool = False
+    """Besides its inputs, the job crawls these sources of the store."""
     s3_requester_pays: bool = False
 
     def __post_init__(self) -> None:

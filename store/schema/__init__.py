@@ -19,5 +19,5 @@ __all__ = [
     "summaries",
 ]
 
-REVISION = "0005"
+REVISION = "0006"
 """The newest migration."""
