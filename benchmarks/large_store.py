@@ -12,7 +12,7 @@ from store.codes import CLUSTER_POOL, JobState
 from store.database import Store, allow_pauses
 from store.queue.job_options import JobOptions
 from store.schema.access import audit
-from store.schema.blocklist import overrides
+from store.schema.blocklist import rulings
 from store.schema.evidence import pictures, results, sightings, sources
 from store.schema.queue import items, jobs
 from store.schema.summaries import activity, source_names, verdict_moves
@@ -108,7 +108,7 @@ _CONTENTS: list[tuple[Table, str, dict[str, str]]] = [
     (items, _IMAGES.format(count=":sources"), {**_RESULT, "lane_id": "0", "kind": "'listed'"}),
     (source_names, _SOURCES, {"name": "name"}),
     (verdict_moves, f"{_SOURCES} GROUP BY verdict", {"verdict": "verdict", "number": "count(*)"}),
-    (overrides, f"{_SOURCES} WHERE s % 200 = 3", {**_RULED, "key": "s", "created_at": "at"}),
+    (rulings, f"{_SOURCES} WHERE s % 200 = 3", {**_RULED, "key": "s", "host": "name", "created_at": "at"}),
     (audit, f"{_SOURCES} WHERE s % 50 = 3", {**_RULED, "at": "at"}),
     (
         activity,

@@ -4,8 +4,8 @@ import hashlib
 from typing import TYPE_CHECKING, Any
 
 from classifiers.results import Refused
+from reports.blocklist.rulings import known_images
 from reports.queries.images import image_row
-from reports.verdicts.flags import known_images
 from reports.verdicts.policy import Policy, rounded
 from store.codes import Outcome
 from store.database import Store

@@ -12,14 +12,14 @@ from sqlalchemy import Connection, select
 from pixsieve.jobs import job_options
 from pixsieve.settings import Settings
 from reports.blocklist.check import check
-from reports.blocklist.overrides import Action
-from reports.blocklist.targets import TargetKind, url_of, without_www
+from reports.blocklist.rulings import Action, in_force
+from reports.blocklist.targets import TargetKind, front_page, url_of, without_www
 from store.codes import Verdict
 from store.database import Store
 from store.names.source_names import SourceKind
 from store.names.urls import BadUrl, Url, parse_url
 from store.queue.job_options import NetworkPolicy
-from store.schema.blocklist import overrides
+from store.schema.blocklist import rulings
 from store.schema.evidence import sources
 from worker.fetch.web.failures import NETWORK_ERRORS
 from worker.fetch.web.network import Connections
@@ -69,22 +69,19 @@ def _sites(connection: Connection, verdict: Verdict, *, blocked: bool, count: in
     )
     rows = connection.execute(query.order_by(sources.c.evidence_at.desc().nulls_last()).limit(count)).all()
     return [
-        url_of(start_url or _bracketed(name))
+        url_of(start_url) if start_url else front_page(name)
         for name, start_url in rows
         if check(connection, name)["blocked"] == blocked
     ]
 
 
 def _ordered(connection: Connection) -> list[Url]:
-    query = select(overrides.c.target).where(
-        overrides.c.kind == TargetKind.DOMAIN.value, overrides.c.action == Action.BLOCK.value
+    query = select(rulings.c.target).where(
+        rulings.c.kind == TargetKind.DOMAIN.value,
+        rulings.c.action == Action.BLOCK.value,
+        in_force(connection),
     )
-    names = connection.scalars(query.order_by(overrides.c.created_at.desc()).limit(LISTED_SITES))
-    return [url_of(_bracketed(name)) for name in names]
-
-
-def _bracketed(host: str) -> str:
-    return f"[{host}]" if ":" in host else host
+    return list(map(front_page, connection.scalars(query.order_by(rulings.c.id.desc()).limit(LISTED_SITES))))
 
 
 async def _reach_all(urls: Sequence[Url], policy: NetworkPolicy, uplink: Uplink) -> list[Addresses]:

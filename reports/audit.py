@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from reports.times import iso
-from store.bulk import insert_rows
+from store.bulk import insert_all
 from store.database import now
 from store.schema.access import audit
 
@@ -21,10 +21,19 @@ class Event(NamedTuple):
     expires_at: float | None = None
 
 
+class _Entry(NamedTuple):
+    at: float
+    author: str
+    action: str
+    kind: str
+    target: str
+    note: str
+    expires_at: float | None
+
+
 def record(connection: Connection, events: Sequence[Event], author: str) -> None:
     time = now(connection)
-    rows = [(time, author, *event) for event in events]
-    insert_rows(connection, audit, "at author action kind target note expires_at", rows)
+    insert_all(connection, audit, [_Entry(time, author, **event._asdict()) for event in events])
 
 
 def last_event_id(connection: Connection) -> int:
@@ -32,8 +41,9 @@ def last_event_id(connection: Connection) -> int:
 
 
 def last_policy_change(connection: Connection) -> float:
-    query = select(audit.c.at).where(audit.c.kind == "policy").order_by(audit.c.id.desc())
-    return connection.scalar(query.limit(1)) or 0.0
+    """One that a wrong clock dated in the future is passed over."""
+    query = select(audit.c.at).where(audit.c.kind == "policy", audit.c.at <= now(connection))
+    return connection.scalar(query.order_by(audit.c.id.desc()).limit(1)) or 0.0
 
 
 def audit_trail(
@@ -46,5 +56,5 @@ def audit_trail(
     if before is not None:
         query = query.where(audit.c.id < before)
     for row in connection.execute(query):
-        values = (row.id, iso(row.at), row.author, row.action, row.kind, row.target, row.note)
-        yield dict(zip(COLUMNS, (*values, iso(row.expires_at)), strict=True))
+        shown = {**row._mapping, "at": iso(row.at), "expires": iso(row.expires_at)}
+        yield {column: shown[column] for column in COLUMNS}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
+from reports.blocklist.overrides import follow_clock
 from reports.summaries.trends import tidy_trends
 from reports.verdicts.judging import catch_up
 from scheduler.crawl.rounds import advance_crawls
@@ -66,6 +67,7 @@ class Scheduler:
         finish_jobs(store, self._pool)
         if self._is_due("judging", JUDGING_SECONDS):
             started = time.monotonic()
+            follow_clock(store)
             catch_up(store)
             self._due["judging"] += min(
                 (time.monotonic() - started) / JUDGING_SHARE, MAX_JUDGING_REST_SECONDS

@@ -62,8 +62,9 @@ def _scan(settings: "Settings", urls: dict[str, str], cards: list[bytes]) -> Non
     from pixsieve.cli.job_options import JobFlags
     from pixsieve.cli.scan import run_here
     from pixsieve.policies import ready_store
-    from reports.blocklist.overrides import Action, set_overrides
+    from reports.blocklist.overrides import set_overrides
     from reports.blocklist.publishing import list_text
+    from reports.blocklist.rulings import Action
     from reports.blocklist.targets import parse_target
     from reports.queries.sources import SourceFilter, list_sources
 

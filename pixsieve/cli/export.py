@@ -76,14 +76,14 @@ def _print(store: "Store", format: str, part: str | None, approved_only: bool | 
     from reports.blocklist.brake import why_held
     from reports.blocklist.publishing import current_list, needs_seen
 
-    found = current_list(store, approved_only=approved_only, with_seen=needs_seen(format))
+    found = current_list(store, approved_only=approved_only, with_seen=needs_seen(format), with_serial=True)
     text = found.text(format)
     if part is not None and part not in text.parts:
         raise BadValue(f"The parts of {format} are: {', '.join(text.parts)}.")
     sys.stdout.buffer.write((text.parts[part] if part else text.text).encode())
     sys.stdout.buffer.flush()
     _summarise(found, text)
-    if part is None and (others := [name for name in list(text.parts)[1:] if text.parts[name]]):
+    if part is None and (others := [name for name in list(text.parts)[1:] if name in text.filled]):
         say(f"Some entries are in other files: use -o, or --part {' and --part '.join(others)}.")
     with store.read() as connection:
         if held := why_held(connection):
@@ -120,6 +120,6 @@ def _summarise(found: "Blocklist", text: "ListText") -> None:
 
     say(f"The list has {counted(text.entries) or 'no entries'}.")
     if left_out := counted(text.left_out):
-        say(f"This format cannot express {left_out}.")
+        say(f"This format cannot express {left_out}. `pixsieve check NAME` says what it does with a name.")
     if found.approved_only:
         say("Only what a person has blocked is listed; --all-verdicts lists the verdicts too.")

@@ -8,8 +8,8 @@ from pixsieve.policies import ready_store
 from pixsieve.settings import load_settings
 from pixsieve.stores import existing_store
 from reports.blocklist.check import TRAFFIC_COLUMNS, blocked_traffic
-from reports.blocklist.overrides import Action, list_overrides
 from reports.blocklist.publishing import current_list
+from reports.blocklist.rulings import Action, list_overrides
 from reports.blocklist.targets import Target, parse_target
 from scheduler.inputs.lists.hosts import is_local
 from store.errors import UserError

@@ -3,14 +3,14 @@
 import getpass
 import os
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from pixsieve.cli.output import Format, FormatOption, print_record, print_rows, say
 from pixsieve.cli.report import Limit
 from reports.times import parse_time
-from store.errors import BadValue
+from store.errors import BadValue, UserError
 
 ROWS_IN_A_TABLE = 20
 
@@ -34,9 +34,13 @@ class OverrideOptions:
     note: Annotated[str, Option(help="Why.")] = ""
     author: Author = None
     expires: Annotated[str | None, Option(metavar="TIME", help="A date, or a span such as 30d.")] = None
-    remove: Annotated[bool, Option("--remove", help="Take the override back.")] = False
+    remove: Annotated[bool, Option("--remove", help="Take it back; an earlier override applies again.")] = (
+        False
+    )
     show: Annotated[bool, Option("--list", help="Show the overrides in force.")] = False
     force: Annotated[bool, Option("--force", help="Even a shared host or a top-level domain.")] = False
+    yes: Annotated[bool, Option("--yes", help="Go ahead even if other names change.")] = False
+    only: Annotated[bool, Option("--only", help="Leave the names below it to their own verdicts.")] = False
     format: FormatOption = Format.TABLE
 
 
@@ -73,7 +77,7 @@ def check(
     approved_only: ApprovedOnly = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Say whether something is blocked, why, and since when."""
+    """Say whether filters block something, why, and since when."""
     if log is not None and name is None:
         from pixsieve.cli.name_files import replay
 
@@ -83,12 +87,18 @@ def check(
         raise BadValue("Give either a name to check or --log FILE.")
     from pixsieve.stores import current_view
     from reports.blocklist import check as checking
-    from reports.blocklist.brake import why_held
 
     with current_view() as connection:
-        row, held = checking.check(connection, name, approved_only=approved_only), why_held(connection)
+        row = checking.check(connection, name, approved_only=approved_only)
+    held = row["held"]
     if format is Format.TABLE:
-        row = {field: value for field, value in row.items() if value not in (None, "")}
+        row["blocked"] = "partly" if row["partly"] else row["blocked"]
+        hidden = ("partly", "held") if row["partly"] else ("partly", "held", "filters")
+        row = {
+            field: value
+            for field, value in row.items()
+            if value not in (None, "", []) and field not in hidden
+        }
     print_record(row, format)
     if held:
         say(f"Warning: {held}")
@@ -104,7 +114,10 @@ def author_or_user(author: str | None) -> str:
 def _override(word: str, names: list[str], options: OverrideOptions) -> None:
     from pixsieve.settings import load_settings
     from pixsieve.stores import current_view, existing_store
-    from reports.blocklist.overrides import COLUMNS, Action, list_overrides, remove_overrides, set_overrides
+    from reports.blocklist.check import with_effects
+    from reports.blocklist.overrides import remove_overrides, set_overrides
+    from reports.blocklist.reach import ReachesFurther
+    from reports.blocklist.rulings import COLUMNS, Action, list_overrides
     from reports.blocklist.targets import parse_target
 
     action, format = Action(word), options.format
@@ -119,26 +132,58 @@ def _override(word: str, names: list[str], options: OverrideOptions) -> None:
     if not names and options.file is None:
         raise BadValue(f"Name what to {action}, or give --file; --list shows what is {action}ed.")
     targets, author = [parse_target(name) for name in names], author_or_user(options.author)
+    from_file = []
     if options.file is not None:
         from pixsieve.cli.name_files import targets_in
 
-        targets += targets_in(options.file, options.column, blocking=word == "block", removing=options.remove)
+        from_file = targets_in(
+            options.file, options.column, blocking=word == "block", removing=options.remove
+        )
     if options.remove:
-        rows = remove_overrides(existing_store(), targets, author=author, note=options.note, action=action)
+        store, targets = existing_store(), targets + from_file
+        rows = remove_overrides(store, targets, author=author, note=options.note, action=action)
     else:
         from pixsieve.policies import ready_store
 
         expires_at = None if options.expires is None else parse_time(options.expires, future=True)
-        rows = set_overrides(
-            ready_store(load_settings()),
-            action,
-            targets,
-            author=author,
-            note=options.note,
-            expires_at=expires_at,
-            force=options.force,
-        )
+        store = ready_store(load_settings())
+        try:
+            rows = set_overrides(
+                store,
+                action,
+                targets,
+                from_file=from_file,
+                author=author,
+                note=options.note,
+                expires_at=expires_at,
+                sparing=options.only,
+                confirmed=options.yes,
+                force=options.force,
+            )
+        except ReachesFurther as error:
+            print_rows(error.changes, format)
+            or_spare = ", or --only to leave them as they are" * error.can_spare
+            raise UserError(f"{error} Add --yes to go ahead{or_spare}.") from None
+    rows = with_effects(store, rows)
     if format is not Format.TABLE or len(rows) <= ROWS_IN_A_TABLE:
         print_rows(rows, format, COLUMNS)
+    count = len(rows) if options.remove else sum(row["in_force"] for row in rows)
     done = "Removed" if options.remove else f"{action.capitalize()}ed"
-    say(f"{done}: {len(rows):,}. Feeds and helpers follow within a minute; files need `pixsieve export`.")
+    say(f"{done}: {count:,}. Feeds and helpers follow within a minute; files need `pixsieve export`.")
+    _say_consequences(rows)
+
+
+def _say_consequences(rows: list[dict[str, Any]]) -> None:
+    # A ruling that is not in force is the greater surprise, so it comes first.
+    remarks = [remark for row in sorted(rows, key=lambda row: row["in_force"]) for remark in row["remarks"]]
+    for remark in remarks[:ROWS_IN_A_TABLE]:
+        say(remark)
+    if len(remarks) > ROWS_IN_A_TABLE:
+        say(f"And {len(remarks) - ROWS_IN_A_TABLE:,} more remarks, which --format json shows.")
+    for row in rows:
+        if row["effect"]:
+            say(f"{row['target']}: {row['effect']}")
+    if urls := sum(row["kind"] == "url" and not row["effect"] for row in rows):
+        say(f"URLs among them: {urls:,}. Only a proxy that sees whole URLs can follow these.")
+    if held := next((row["held"] for row in rows if row["held"]), None):
+        say(f"Warning: {held}")

@@ -10,13 +10,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, Engine, delete, insert, select, update
 
 from reports.verdicts.policy import DAY_SECONDS
-from store.bulk import among, insert_rows
+from store.bulk import among, insert_all
 from store.database import serialise
-from store.schema.blocklist import excused, published
+from store.schema.blocklist import brake_exemptions, published
 
 FREE_REMOVALS = 10
 FREE_ADDITIONS = 50
@@ -32,6 +33,9 @@ class Part(StrEnum):
     OVERRIDES = "overrides"
 
 
+_unpacked: WeakKeyDictionary[Engine, dict[Part, tuple[int, dict[str, Any]]]] = WeakKeyDictionary()
+
+
 class Tally(NamedTuple):
     """The changes since a moment, at which the list had `size` entries."""
 
@@ -45,7 +49,7 @@ class Tally(NamedTuple):
 
     def is_current(self, time: float) -> bool:
         """Changes add up over a day, or a filter that polls often would let any change through in steps."""
-        return self.size > 0 and time - self.start < DAY_SECONDS
+        return self.size > 0 and abs(time - self.start) < DAY_SECONDS
 
     def objection(self, *, empties: bool = False) -> str | None:
         if not self.size:
@@ -69,17 +73,23 @@ class Record:
     revision: int
     tally: Tally
     held: str | None
-    excuses: dict[int, str]
+    exempt: dict[int, str]
+    """The names whose change does not count, by the id of their row."""
 
     def holding(self, why: str) -> "Record":
-        return replace(self, held=why, excuses={})
+        return replace(self, held=why, exempt={})
 
 
-def excuse(connection: Connection, part: Part, names: Collection[str]) -> None:
+class _Exemption(NamedTuple):
+    part: str
+    name: str
+
+
+def exempt_from_brake(connection: Connection, part: Part, names: Collection[str]) -> None:
     """A person asked for the change to these names, so it does not count."""
     parts = [part, Part.EVERY_VERDICT] if part is Part.VERDICTS else [part]
     known = connection.scalars(select(published.c.part).where(published.c.part.in_(parts))).all()
-    insert_rows(connection, excused, "part name", [(part, name) for part in known for name in names])
+    insert_all(connection, brake_exemptions, [_Exemption(part, name) for part in known for name in names])
 
 
 def why_held(connection: Connection) -> str | None:
@@ -87,19 +97,23 @@ def why_held(connection: Connection) -> str | None:
     return next(filter(None, connection.scalars(select(published.c.held).order_by(published.c.part))), None)
 
 
-def revisions(connection: Connection) -> int:
-    """Rises with every publication."""
-    return int(connection.scalar(select(func.sum(published.c.revision))) or 0)
-
-
 def load_record(connection: Connection, part: Part) -> Record:
-    row = connection.execute(select(published).where(published.c.part == part.value)).first()
+    """Its content is shared with later callers, because a large one is slow to unpack. Do not change it."""
+    mine = published.c.part == part.value
+    row = connection.execute(
+        select(published.c.revision, published.c.tally, published.c.held).where(mine)
+    ).first()
     if row is None:
         return Record(part, None, 0, Tally(0, 0), None, {})
-    excuses = connection.execute(select(excused.c.id, excused.c.name).where(excused.c.part == part.value))
-    content = json.loads(zlib.decompress(row.content))
+    unpacked = _unpacked.setdefault(connection.engine, {})
+    revision, content = unpacked.get(part, (0, {}))
+    if revision != row.revision:
+        packed = connection.execute(select(published.c.revision, published.c.content).where(mine)).one()
+        content = json.loads(zlib.decompress(packed.content))
+        unpacked[part] = packed.revision, content
+    exempt = connection.execute(select(brake_exemptions).where(brake_exemptions.c.part == part.value))
     return Record(
-        part, content, row.revision, Tally(*row.tally), row.held, {row.id: row.name for row in excuses}
+        part, content, row.revision, Tally(*row.tally), row.held, {one.id: one.name for one in exempt}
     )
 
 
@@ -111,9 +125,10 @@ def save_record(connection: Connection, old: Record, new: Record) -> None:
         return
     values: dict[str, Any] = {"revision": old.revision + 1, "tally": list(new.tally), "held": new.held}
     if new.content is not old.content:
+        _unpacked.get(connection.engine, {}).pop(old.part, None)
         values["content"] = zlib.compress(json.dumps(new.content).encode(), 1)
     statement = (
         update(published).where(mine) if old.revision else insert(published).values(part=old.part.value)
     )
     connection.execute(statement.values(values))
-    connection.execute(delete(excused).where(among(connection, excused.c.id, new.excuses)))
+    connection.execute(delete(brake_exemptions).where(among(connection, brake_exemptions.c.id, new.exempt)))

@@ -1,69 +1,97 @@
-"""Whether a host, URL or image is blocked, why, and since when. It reads only the rows that bear on it."""
+"""Whether filters block a host, URL or image, why, and since when."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, false, or_, select, true
+from sqlalchemy import Connection, Row, false, select, true
 
-from reports.blocklist.listing import read_overrides, read_verdicts, trusted_sources
-from reports.blocklist.overrides import key_for
-from reports.blocklist.rules import Decision, Rules
-from reports.blocklist.targets import (
-    Target,
-    TargetKind,
-    domains_around,
-    parse_target,
-    place_of,
-    scopes_around,
-    url_of,
-    without_www,
-)
+from reports.blocklist.brake import FREE_REMOVALS, why_held
+from reports.blocklist.effects import effects_on, in_words
+from reports.blocklist.formats import FORMATS, Reader
+from reports.blocklist.listing import approved_only_by_default, trusted_sources, unlisted_hosts
+from reports.blocklist.nearby import Nearby
+from reports.blocklist.publishing import held_at_worst, next_publication
+from reports.blocklist.rules import Decision, Ground, Rules
+from reports.blocklist.rulings import Action, ruling_row, standing_rulings
+from reports.blocklist.targets import Target, TargetKind, front_page, parse_target, url_of, without_www
 from reports.times import iso
-from reports.verdicts.flags import override_key
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
-from store.bulk import among
 from store.codes import Verdict
-from store.keys import key_of
-from store.names.urls import Url
-from store.schema.blocklist import overrides
-from store.schema.evidence import pictures, results, sightings, sources
+from store.database import Store
+from store.schema.evidence import pictures, sources
 
-COLUMNS = ("name", "blocked", "why", "since", "rule", "source", "verdict", "author", "note", "expires")
+COLUMNS = (
+    *("name", "blocked", "why", "since", "rule", "source", "verdict", "author", "note", "expires"),
+    *("partly", "effect", "held", "waiting", "filters"),
+)
 TRAFFIC_COLUMNS = ("host", "requests", "share", "rule", "by")
+_IMAGE_EFFECT = "No filter knows an image's hash. Check a URL of it to see what filters do."
 
 
 def check(connection: Connection, text: str, *, approved_only: bool | None = None) -> dict[str, Any]:
-    """A row of COLUMNS. Call reports.blocklist.overrides.bring_up_to_date first."""
+    """A row of COLUMNS. Call reports.blocklist.overrides.bring_up_to_date first.
+
+    `blocked` is what the list that filters get says, after the brake. `filters` has what each one does.
+    """
     target = parse_target(text)
-    row: dict[str, Any] = {**dict.fromkeys(COLUMNS), "name": target.name, "blocked": False}
+    _, *waiting = standing_rulings(connection, [target.key]).get(target.key, [None])
+    row: dict[str, Any] = dict.fromkeys(COLUMNS) | {
+        "name": target.name,
+        "blocked": False,
+        "partly": False,
+        "held": why_held(connection),
+        "waiting": [ruling_row(one) for one in waiting if one],
+        "filters": [],
+    }
     if target.kind is TargetKind.IMAGE:
-        return row | _of_image(connection, target)
-    url = url_of(target.name) if target.kind is TargetKind.URL else None
-    host = without_www(url.host) if url else target.name
-    own_name = verdict_rules(connection).namer.source_of(url).name if url else host
-    decision = everything = _decide(connection, host, own_name, url, true())
-    trusted = false() if approved_only else trusted_sources(connection) if approved_only is None else None
-    if trusted is not None:
-        decision = _decide(connection, host, own_name, url, trusted)
-    own = _source(connection, own_name)
-    row |= {"blocked": decision.blocked, "rule": decision.name or None}
+        return row | _of_image(connection, target) | {"effect": _IMAGE_EFFECT}
+    url = url_of(target.name) if target.kind is TargetKind.URL else front_page(target.name)
+    own_name = verdict_rules(connection).namer.source_of(url).name
+    own, nearby = _source(connection, own_name), Nearby(url, own_name)
     if own is not None:
         row |= {"source": own.name, "verdict": own.verdict}
-    if decision.by == "verdict":
-        return row | _by_verdict(connection, decision)
-    if decision.by:
-        return row | _by_override(connection, parse_target(decision.name))
-    if everything.blocked:
-        return row | {"why": f"only approved entries are listed, and nobody has approved {everything.name}"}
-    if url and (sha256 := _last_image_at(connection, url)):
-        ordered = _by_override(connection, Target(TargetKind.IMAGE, sha256.hex()))
-        if ordered and not ordered["blocked"]:
-            return row | ordered
-    if own is None:
-        return row | {"why": "it has not been scanned"}
-    only_urls = ", so only its flagged URLs are listed" if own.verdict == Verdict.MIXED else ""
-    return row | {"why": f"{own.name} is {own.verdict}{only_urls}: {own.reason}", "since": iso(own.since)}
+    trusted = false() if approved_only else trusted_sources(connection) if approved_only is None else None
+    only_approved = approved_only_by_default(connection) if approved_only is None else approved_only
+    seen = unlisted_hosts(connection, only_approved, sources.c.name == without_www(url.host))
+    newest = nearby.read(connection, true() if trusted is None else trusted)
+    rules = nearby.rules(*newest, seen)
+    decision, effects = rules.for_url(url), effects_on(rules, url)
+    left_out = trusted is not None and nearby.rules(*nearby.read(connection, true()), ()).for_url(url)
+    if not decision.by and left_out and left_out.blocked:
+        row["why"] = f"only approved entries are listed, and nobody has approved {left_out.name}"
+    else:
+        row |= _explained(connection, decision, own, nearby)
+    # The brake weighs the whole list. That is slow, so it is done only where it could change the answer.
+    if effects_on(nearby.rules(*held_at_worst(connection, *newest, approved_only), seen), url) != effects:
+        due = next_publication(connection, approved_only)
+        rules, row["held"] = nearby.rules(due.verdicts, due.overrides, seen), due.held
+        if due.held and (older := effects_on(rules, url)) != effects:
+            decision, effects = rules.for_url(url), older
+            row["why"] = f"the brake keeps an older list in the filters. In the newest, {row['why']}"
+            row["rule"] = decision.name or None
+    # A list of exact names lacks most subdomains, which is no news about this one.
+    exact = {name for name, format in FORMATS.items() if format.exact_names}
+    usual = [one for one in effects if one.reader is not Reader.OTHER and one.filter not in exact]
+    return row | {
+        "blocked": decision.blocked,
+        "partly": any({one.blocked, one.blocked_in_tunnel} != {decision.blocked} for one in usual),
+        "effect": in_words(effects),
+        "filters": [effect._asdict() for effect in effects],
+    }
+
+
+def with_effects(store: Store, rulings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Rulings just made or removed, each with what filters will do. Of many, only whether they are `held`."""
+    with store.snapshot() as connection:
+        if len(rulings) > FREE_REMOVALS:
+            held = next_publication(connection).held
+            return [row | {"partly": False, "effect": None, "filters": [], "held": held} for row in rulings]
+        answers = (check(connection, row["target"]) for row in rulings)
+        return [
+            row | {field: answer[field] for field in ("partly", "effect", "filters", "held")}
+            for row, answer in zip(rulings, answers, strict=True)
+        ]
 
 
 def blocked_traffic(rules: Rules, requests: Counter[str]) -> Iterator[dict[str, Any]]:
@@ -71,57 +99,26 @@ def blocked_traffic(rules: Rules, requests: Counter[str]) -> Iterator[dict[str, 
     total = requests.total()
     for host, count in sorted(requests.items(), key=lambda entry: (-entry[1], entry[0])):
         if (decision := rules.for_host(host)).blocked:
-            values = host, count, round(count / total, 4), decision.name, decision.by
-            yield dict(zip(TRAFFIC_COLUMNS, values, strict=True))
+            share = round(count / total, 4)
+            yield {"host": host, "requests": count, "share": share, "rule": decision.name, "by": decision.by}
 
 
-def _decide(
-    connection: Connection, host: str, source: str, url: Url | None, trusted: ColumnElement[bool]
-) -> Decision:
-    names = list(domains_around(host))
-    keys = [override_key(TargetKind.DOMAIN, name) for name in names]
-    hashes = _images_at(connection, source, url) if url else set()
-    if url:
-        keys += [override_key(TargetKind.URL, scope) for scope in scopes_around(place_of(url))]
-        keys += [override_key(TargetKind.IMAGE, sha256.hex()) for sha256 in hashes]
-    shown = among(connection, sightings.c.sha256, hashes) if hashes else false()
-    verdicts = read_verdicts(
-        connection, among(connection, sources.c.name, [*names, source]) & trusted, shown & trusted
-    )
-    for name in verdicts.urls:  # another site may show the image, and be allowed
-        keys += [override_key(TargetKind.DOMAIN, above) for above in domains_around(name.partition("/")[0])]
-        keys.append(override_key(TargetKind.URL, name))
-    rules = Rules(verdicts, read_overrides(connection, among(connection, overrides.c.key, keys)))
-    return rules.for_url(url) if url else rules.for_host(host)
-
-
-def _images_at(connection: Connection, source: str, url: Url) -> set[bytes]:
-    seen, place = sightings.c, place_of(url)
-    # Another spelling of the place ends alike, or holds an escape. That rules most rows out before the join.
-    ending = url.path.rpartition("%")[2][2:]
-    alike = or_(
-        *(href.endswith(ending, autoescape=True) for href in (seen.url, seen.final_url)),
-        *(href.contains("%", autoescape=True) for href in (seen.url, seen.final_url)),
-    )
-    flagged = (
-        select(seen.sha256, seen.url, seen.final_url)
-        .join(pictures, (pictures.c.sha256 == seen.sha256) & (pictures.c.chain_id == seen.chain_id))
-        .where(seen.source == source, alike, pictures.c.flagged)
-    )
-    hashes = {
-        sha256
-        for sha256, *hrefs in connection.execute(flagged)
-        if any(href and place_of(url_of(href)) == place for href in hrefs)
-    }
-    last = _last_image_at(connection, url)
-    return hashes | {last} if last else hashes
-
-
-def _last_image_at(connection: Connection, url: Url) -> bytes | None:
-    sha256: bytes | None = connection.scalar(
-        select(results.c.sha256).where(results.c.key == key_of(url.href))
-    )
-    return sha256
+def _explained(
+    connection: Connection, decision: Decision, own: Row[Any] | None, nearby: Nearby
+) -> dict[str, Any]:
+    if decision.by is Ground.VERDICT:
+        return _by_verdict(connection, decision)
+    if decision.by:
+        # It may have ended since the rules were read.
+        return _by_override(connection, parse_target(decision.name)) or {"why": "an override has just ended"}
+    if sha256 := nearby.last_image(connection):
+        ordered = _by_override(connection, Target(TargetKind.IMAGE, sha256.hex()))
+        if ordered and not ordered["blocked"]:
+            return ordered
+    if own is None:
+        return {"why": "it has not been scanned"}
+    only_urls = ", so only its flagged URLs are listed" if own.verdict == Verdict.MIXED else ""
+    return {"why": f"{own.name} is {own.verdict}{only_urls}: {own.reason}", "since": iso(own.since)}
 
 
 def _source(connection: Connection, name: str) -> Row[Any] | None:
@@ -136,25 +133,25 @@ def _by_verdict(connection: Connection, decision: Decision) -> dict[str, Any]:
     if source.verdict == Verdict.MIXED:
         why = f"this image is flagged, and {why}"
     elif not decision.blocked:
-        why += ", so it is excepted from its blocked parent"
+        why += (
+            ", so it is excepted from its blocked parent, but only where that leaves your other lists alone. "
+            f"`pixsieve allow {source.name}` opens it everywhere"
+        )
     elif not source.flagged:
         why = f"{source.name} is {source.verdict}: {source.reason}"
     expires = source.evidence_at and source.evidence_at + verdict_rules(connection).expiry_days * DAY_SECONDS
-    return {"why": why, "since": iso(source.since), "expires": iso(expires), "note": source.problem}
+    times = {"since": iso(source.since), "expires": iso(expires)}
+    return {"why": why, "rule": source.name, "note": source.problem, **times}
 
 
 def _by_override(connection: Connection, target: Target) -> dict[str, Any]:
-    row = connection.execute(select(overrides).where(overrides.c.key == key_for(target))).first()
-    if row is None:
+    if not (standing := standing_rulings(connection, [target.key])):
         return {}
-    return {
-        "blocked": row.action == "block",
-        "why": f"an operator {row.action}ed the {row.kind} {row.target}",
-        "since": iso(row.created_at),
-        "rule": row.target,
-        "author": row.author,
-        "note": row.note,
-        "expires": iso(row.expires_at),
+    ruling = ruling_row(standing[target.key][0])
+    return {field: ruling[field] for field in ("since", "author", "note", "expires")} | {
+        "blocked": ruling["action"] == Action.BLOCK,
+        "why": f"an operator {ruling['action']}ed the {ruling['kind']} {ruling['target']}",
+        "rule": ruling["target"],
     }
 
 

@@ -9,16 +9,17 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from secrets import token_hex
+from typing import NamedTuple
 
 from sqlalchemy import select
 
 from reports.blocklist.brake import Tally
-from reports.blocklist.formats import ListText, render
+from reports.blocklist.formats import NO_ENTRIES, ListText, render
 from reports.blocklist.formats.draft import MAIN
 from reports.blocklist.listing import Overrides, Verdicts
 from reports.blocklist.publishing import Blocklist, needs_seen, published_list
 from reports.blocklist.rules import Rules
-from store.bulk import insert_rows, replacing
+from store.bulk import insert_all, replacing
 from store.database import Store
 from store.errors import Conflict, UserError
 from store.keys import key_of
@@ -26,6 +27,11 @@ from store.schema.blocklist import exports
 
 _SERIAL = re.compile(r"(?<=\n@ SOA localhost\. hostmaster\.localhost\. )\d+")
 _HEAD_CHARACTERS = 200
+
+
+class _Export(NamedTuple):
+    key: int
+    digest: str
 
 
 def export_files(
@@ -49,8 +55,8 @@ def export_files(
         for part, target in reversed(paths_of(format, path).items()):
             if old.get(part) != new.parts[part]:
                 replace_file(target, new.parts[part].encode())
-    row = key_of(str(path.resolve())), _digest(new.parts, approved_only)
-    store.write(lambda connection: insert_rows(connection, exports, "key digest", [row], replacing("digest")))
+    row = _Export(key_of(str(path.resolve())), _digest(new.parts, approved_only))
+    store.write(lambda connection: insert_all(connection, exports, [row], replacing("digest")))
     if found.held:
         raise Conflict(f"{path} is not up to date. {found.held}")
     return found, new
@@ -152,4 +158,7 @@ def _without_serial(text: str) -> str:
 
 
 def _lines(text: str) -> dict[str, None]:
-    return dict.fromkeys(filter(None, _without_serial(text).split("\n")))
+    lines = dict.fromkeys(_without_serial(text).split("\n"))
+    for no_entry in ("", f"# {NO_ENTRIES}", f"! {NO_ENTRIES}"):
+        lines.pop(no_entry, None)
+    return lines

@@ -8,6 +8,7 @@ class ListFormat(StrEnum):
     URLS = "urls"
     HOSTS = "hosts"
     ADBLOCK = "adblock"
+    ADGUARD = "adguard"
     DNSMASQ = "dnsmasq"
     UNBOUND = "unbound"
     RPZ = "rpz"

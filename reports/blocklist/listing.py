@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, false, select, true
+from sqlalchemy import Boolean, ColumnElement, Connection, false, literal_column, select, true
 
+from reports.blocklist.rulings import Action, in_force
 from reports.blocklist.targets import TargetKind, domains_around, url_of, without_www
 from reports.verdicts.policy import find_policy
 from store.bulk import among
 from store.codes import Verdict
 from store.names.source_names import SourceKind
-from store.schema.blocklist import overrides
+from store.names.urls import BadUrl
+from store.schema.blocklist import rulings
 from store.schema.evidence import chains, pictures, sightings, sources
 
 UNRELIABLE_CHAINS = ("park", "bytes")
@@ -20,7 +23,10 @@ CHUNK_ROWS = 10_000
 
 ON_THE_WEB = sources.c.kind.in_([SourceKind.host.value, SourceKind.tenant.value])
 """The sources that can be crawled and listed."""
+FAIRLY_CLEAN = (sources.c.verdict == Verdict.CLEAN.value) & sources.c.fairly_clean
+"""An exception needs the same fair sample as a block."""
 _ALL = true()
+_SPARING = literal_column("rulings.sparing", Boolean)  # as its index spells it
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Verdicts:
     adult: list[str] = field(default_factory=list)
     """Hosts, and tenants as `host/path`."""
     clean: list[str] = field(default_factory=list)
-    """Only those below an adult host."""
+    """Only those that a fair sample cleared, below an adult host or a sparing block."""
     urls: dict[str, list[str]] = field(default_factory=dict)
     """Each mixed source's flagged URLs."""
 
@@ -39,6 +45,10 @@ class Overrides:
     allowed: list[str] = field(default_factory=list)
     image_urls: dict[str, list[str]] = field(default_factory=dict)
     """Where each blocked image was seen."""
+    blocked_by_file: list[str] = field(default_factory=list)
+    """These give way to an allow above them."""
+    sparing: list[str] = field(default_factory=list)
+    """Those of all these that leave the names below them to their own verdicts."""
 
 
 def approved_only_by_default(connection: Connection) -> bool:
@@ -63,17 +73,16 @@ def trusted_sources(connection: Connection) -> ColumnElement[bool] | None:
 def read_verdicts(
     connection: Connection, of_sources: ColumnElement[bool] = _ALL, of_sightings: ColumnElement[bool] = _ALL
 ) -> Verdicts:
-    def names(verdict: Verdict, which: ColumnElement[bool] = _ALL) -> list[str]:
-        query = select(sources.c.name).where(
-            sources.c.verdict == verdict.value, ON_THE_WEB, of_sources, which
-        )
+    def names(which: ColumnElement[bool]) -> list[str]:
+        query = select(sources.c.name).where(which, ON_THE_WEB, of_sources)
         return sorted(connection.scalars(query).all())
 
-    adult = [name for name in names(Verdict.ADULT) if name != "localhost"]
-    listed = set(adult)
+    adult = [name for name in names(sources.c.verdict == Verdict.ADULT.value) if name != "localhost"]
+    sparing = select(rulings.c.target).where(_SPARING, rulings.c.action == Action.BLOCK.value)
+    listed = {*adult, *connection.scalars(sparing.where(in_force(connection)))}
     clean = [
         name
-        for name in (names(Verdict.CLEAN, sources.c.fairly_clean) if listed else ())
+        for name in (names(FAIRLY_CLEAN) if listed else ())
         if not listed.isdisjoint(domains_around(name))
     ]
     urls: dict[str, set[str]] = defaultdict(set)
@@ -85,27 +94,33 @@ def read_verdicts(
 
 
 def read_overrides(connection: Connection, which: ColumnElement[bool] = _ALL) -> Overrides:
-    query = select(overrides.c.kind, overrides.c.action, overrides.c.target).where(which)
-    names: dict[str, list[str]] = {"block": [], "allow": []}
-    images = []
-    for kind, action, target in connection.execute(query).all():
-        if kind != TargetKind.IMAGE:
-            names[action].append(target)
-        elif action == "block":
-            images.append(bytes.fromhex(target))
+    ruling = rulings.c
+    query = select(ruling.kind, ruling.action, ruling.target, ruling.defers, ruling.sparing)
+    found, images = Overrides(), []
+    for row in connection.execute(query.where(which, in_force(connection)).order_by(ruling.target)).all():
+        if row.kind == TargetKind.IMAGE:
+            images += [bytes.fromhex(row.target)] * (row.action == Action.BLOCK)
+            continue
+        blocks = found.blocked_by_file if row.defers else found.blocked
+        (blocks if row.action == Action.BLOCK else found.allowed).append(row.target)
+        if row.sparing:
+            found.sparing.append(row.target)
     urls: dict[str, set[str]] = defaultdict(set)
     for start in range(0, len(images), CHUNK_ROWS):
         shown = among(connection, sightings.c.sha256, images[start : start + CHUNK_ROWS])
         for _, sha256, url in _flagged_urls(connection, shown):
             urls[sha256.hex()].add(url)
-    return Overrides(sorted(names["block"]), sorted(names["allow"]), _in_order(urls))
+    found.image_urls.update(_in_order(urls))
+    return found
 
 
-def unlisted_hosts(connection: Connection, approved_only: bool) -> list[str]:
+def unlisted_hosts(
+    connection: Connection, approved_only: bool, which: ColumnElement[bool] = _ALL
+) -> list[str]:
     """The other hosts that were seen. A format of exact names needs those below a blocked domain."""
     kinds = [SourceKind.host.value, SourceKind.shared.value]
     unlisted = _ALL if approved_only else sources.c.verdict != Verdict.ADULT.value
-    query = select(sources.c.name).where(sources.c.kind.in_(kinds), unlisted)
+    query = select(sources.c.name).where(sources.c.kind.in_(kinds), unlisted, which)
     return list(connection.scalars(query).all())
 
 
@@ -122,8 +137,9 @@ def _flagged_urls(connection: Connection, which: ColumnElement[bool]) -> Iterato
     for source, sha256, url, final_url in connection.execute(query).all():
         yield source, sha256, final_url or url
         # Nothing of a host that merely redirected is listed.
-        if final_url and without_www(url_of(url).host) == source.partition("/")[0]:
-            yield source, sha256, url
+        with suppress(BadUrl):
+            if final_url and without_www(url_of(url).host) == source.partition("/")[0]:
+                yield source, sha256, url
 
 
 def _in_order(urls: dict[str, set[str]]) -> dict[str, list[str]]:

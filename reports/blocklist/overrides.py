@@ -1,37 +1,54 @@
-"""An operator's `allow` and `block`. They belong to a name, not to a crawl, so they outlast every recrawl."""
+"""Making and removing rulings: the only writer of their table. They outlast every recrawl."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, select
+from sqlalchemy import Connection, Row, select, update
 
 from reports.audit import Event, record
-from reports.blocklist.brake import FREE_REMOVALS, Part, excuse
+from reports.blocklist.brake import FREE_REMOVALS, Part, exempt_from_brake
+from reports.blocklist.reach import (
+    WIDER_THAN_TYPED,
+    ReachesFurther,
+    changed,
+    names_in_reach,
+    rules_for,
+)
+from reports.blocklist.rulings import Action, ruling_row, standing_rulings
 from reports.blocklist.targets import Target, TargetKind
 from reports.times import iso
-from reports.verdicts.flags import CHUNK_ROWS, override_key, reflag
+from reports.verdicts.flags import CHUNK_ROWS, reflag
 from reports.verdicts.judging import catch_up, catch_up_within
 from reports.verdicts.policy import lock_policy, verdict_rules
-from store.bulk import among, insert_rows, replacing
-from store.database import Store, allow_pauses, now
+from store.bulk import among, insert_all
+from store.database import Store, allow_pauses, now, serialise
 from store.errors import BadValue, NotFound, StoreError
-from store.schema.blocklist import overrides
+from store.schema.blocklist import rulings
 from store.schema.evidence import pictures
 
-COLUMNS = ("target", "kind", "action", "note", "author", "since", "expires")
 MAX_NOTE_LENGTH = 2000
 LAST_EXPIRY = 253_402_300_799  # the end of the year 9999
 
 
-class Action(StrEnum):
-    ALLOW = "allow"
-    BLOCK = "block"
+class _Ruling(NamedTuple):
+    key: int
+    kind: str
+    target: str
+    host: str
+    action: str
+    note: str
+    author: str
+    created_at: float
+    expires_at: float | None
+    defers: bool
+    sparing: bool
 
-
-def key_for(target: Target) -> int:
-    return override_key(target.kind, target.identity)
+    def repeats(self, standing: Sequence[Row[Any]]) -> bool:
+        """A file that is read every night must not add its rows every night."""
+        last = next((row for row in standing if row.defers == self.defers), None)
+        terms = ("target", "action", "note", "author", "expires_at", "sparing")
+        return last is not None and all(getattr(last, term) == getattr(self, term) for term in terms)
 
 
 def set_overrides(
@@ -40,33 +57,48 @@ def set_overrides(
     targets: Sequence[Target],
     *,
     author: str,
+    from_file: Sequence[Target] = (),
     note: str = "",
     expires_at: float | None = None,
+    sparing: bool = False,
+    confirmed: bool = False,
     force: bool = False,
 ) -> list[dict[str, Any]]:
-    """All or none. Each replaces any override of the same target. `force` lets a shared host be blocked."""
+    """All or none. Return a row for each target, with `in_force` and the `remarks` that a person needs.
+
+    Raises ReachesFurther if other names would change, unless `confirmed` or `force`. With `sparing`, names
+    below a target keep their own verdicts. `force` also lets a shared host be blocked.
+    """
     for what, text in [("note", note), ("author", author)]:
         if len(text) > MAX_NOTE_LENGTH or "\0" in text or text != text.encode(errors="replace").decode():
             raise BadValue(f"The {what} must be text of at most {MAX_NOTE_LENGTH} characters.")
-    by_key = {key_for(target): target for target in targets}
+    # Of two spellings of a target, the one that means just what it says is kept.
+    in_order = sorted([*from_file, *targets], key=lambda target: target.ignored is None)
+    by_key = {target.key: target for target in in_order}
+    deferring = by_key.keys() - {target.key for target in targets} if action is Action.BLOCK else set()
+    bring_up_to_date(store)
+    with store.snapshot() as connection:
+        if not force:
+            _refuse_too_wide(connection, action, by_key.values())
+        others = [] if confirmed or force else names_in_reach(connection, action, by_key.values())
+    names = [one.name for one in others]
 
     def change(connection: Connection) -> list[dict[str, Any]]:
-        time = _begin(connection, targets)
+        time = _begin(connection, images=any(target.kind is TargetKind.IMAGE for target in in_order))
         if expires_at is not None and not time < expires_at <= LAST_EXPIRY:
             raise BadValue("The expiry must lie in the future, and before the year 10000.")
-        if not force:
-            _refuse_too_wide(connection, action, targets)
-        chosen = among(connection, overrides.c.key, by_key)
-        replaced = connection.scalars(select(overrides.c.target).where(chosen)).all()
-        columns = "kind target action note author created_at expires_at"
-        rows = [
-            (key, target.kind.value, target.name, action.value, note, author, time, expires_at)
-            for key, target in sorted(by_key.items())
+        before, earlier = rules_for(connection, names), standing_rulings(connection, by_key)
+        terms = action.value, note, author, time, expires_at
+        new = [
+            _Ruling(key, one.kind.value, one.name, one.host, *terms, key in deferring, sparing)
+            for key, one in by_key.items()
         ]
-        insert_rows(connection, overrides, f"key {columns}", rows, replacing(columns))
-        events = [Event(action.value, kind.value, name, note, expires_at) for kind, name in by_key.values()]
-        _follow_up(connection, events, author, replaced)
-        return list(_rows(connection, chosen))
+        insert_all(connection, rulings, [one for one in new if not one.repeats(earlier.get(one.key, []))])
+        if also := changed(others, before, rules_for(connection, names)):
+            raise ReachesFurther(action, also, sparing=sparing)
+        events = [Event(one.action, one.kind, one.target, note, expires_at) for one in new]
+        _follow_up(connection, by_key, events, author)
+        return _outcomes(connection, action, by_key, deferring)
 
     return store.write(change)
 
@@ -74,93 +106,77 @@ def set_overrides(
 def remove_overrides(
     store: Store, targets: Sequence[Target], *, author: str, note: str = "", action: Action | None = None
 ) -> list[dict[str, Any]]:
-    """Return those removed; raise NotFound if there were none. With `action`, only overrides of that sort."""
+    """Take back each target's allows or its blocks: those of `action`, or of the sort that is in force.
+
+    Return a row for each target that had any, with `remarks`; raise NotFound if none had.
+    """
 
     def change(connection: Connection) -> list[dict[str, Any]]:
-        _begin(connection, targets)
-        chosen = among(connection, overrides.c.key, {key_for(target) for target in targets})
-        if action is not None:
-            chosen &= overrides.c.action == action.value
-        removed = connection.execute(delete(overrides).where(chosen).returning(overrides)).all()
+        _begin(connection, images=any(target.kind is TargetKind.IMAGE for target in targets))
+        standing = standing_rulings(connection, {target.key for target in targets})
+        removed = {
+            key: row
+            for key, rows in standing.items()
+            if (row := next((row for row in rows if action in (None, row.action)), None))
+        }
         if not removed:
             which = targets[0].name if len(targets) == 1 else "any of these"
             raise NotFound(f"There is no {action or 'override'} for {which}.")
-        _follow_up(
-            connection, [Event(f"un{row.action}", row.kind, row.target, note) for row in removed], author
-        )
-        return [override_row(row) for row in removed]
+        for sort in Action:
+            keys = among(connection, rulings.c.key, [key for key in removed if removed[key].action == sort])
+            connection.execute(
+                update(rulings).where(keys, rulings.c.action == sort.value).values(removed=True)
+            )
+        events = [Event(f"un{row.action}", row.kind, row.target, note) for row in removed.values()]
+        _follow_up(connection, removed, events, author)
+        left = standing_rulings(connection, removed)
+        return [
+            ruling_row(row)
+            | {"in_force": False, "remarks": [f"{_named(one)} is in force." for one in left.get(key, [])[:1]]}
+            for key, row in removed.items()
+        ]
 
     return store.write(change)
 
 
-def list_overrides(
-    connection: Connection,
-    *,
-    action: Action | None = None,
-    name: str | None = None,
-    after: str | None = None,
-    limit: int | None = None,
-) -> Iterator[dict[str, Any]]:
-    """By target. `name` is part of a target; `after` is the last target of the previous page."""
-    which = overrides.c.expires_at.is_(None) | (overrides.c.expires_at > now(connection))
-    if action is not None:
-        which &= overrides.c.action == action.value
-    if name:
-        which &= overrides.c.target.icontains(name, autoescape=True)
-    if after is not None:
-        which &= overrides.c.target > after
-    return _rows(connection, which, limit)
-
-
-def override_row(row: Row[Any]) -> dict[str, Any]:
-    values = (
-        row.target,
-        row.kind,
-        row.action,
-        row.note,
-        row.author,
-        iso(row.created_at),
-        iso(row.expires_at),
-    )
-    return dict(zip(COLUMNS, values, strict=True))
-
-
-def expire_overrides(store: Store) -> None:
+def follow_clock(store: Store) -> None:
+    """Apply what follows from a ruling's end, and undo that if the clock is put back before it."""
     with store.read() as connection:
-        due = overrides.c.expires_at <= now(connection)
-        if connection.scalar(select(overrides.c.key).where(due).limit(1)) is None:
+        ruling, time = rulings.c, now(connection)
+        ended = ruling.lapsed.is_(False) & (ruling.expires_at <= time) & ~ruling.removed
+        resumed = ruling.lapsed.is_(True) & (ruling.expires_at > time) & ~ruling.removed
+        if not any(connection.scalar(select(ruling.id).where(due).limit(1)) for due in (ended, resumed)):
             return
 
-    def expire(connection: Connection) -> None:
-        allow_pauses(connection)
-        lock_policy(connection)
-        gone = connection.execute(delete(overrides).where(due).returning(overrides)).all()
-        _follow_up(
-            connection, [Event("expire", row.kind, row.target, f"was: {row.action}") for row in gone], ""
-        )
+    def follow(connection: Connection) -> None:
+        _begin(connection, images=True)
+        for word, due in [("expire", ended), ("resume", resumed)]:
+            flip = update(rulings).where(due).values(lapsed=due is ended)
+            rows = connection.execute(flip.returning(rulings)).all()
+            events = [Event(word, row.kind, row.target, f"was: {row.action}") for row in rows]
+            _follow_up(connection, {row.key for row in rows}, events, "", restores=due is resumed)
 
-    store.write(expire)
+    store.write(follow)
 
 
 def bring_up_to_date(store: Store) -> None:
     """Apply the clock and the newest evidence. A reader that may not write goes on with what is there."""
     with suppress(StoreError):
-        expire_overrides(store)
+        follow_clock(store)
         catch_up(store)
 
 
-def _begin(connection: Connection, targets: Sequence[Target]) -> float:
+def _begin(connection: Connection, *, images: bool) -> float:
     allow_pauses(connection)
-    if any(target.kind is TargetKind.IMAGE for target in targets):
+    serialise(connection, "rulings")
+    if images:
         lock_policy(connection)
     return now(connection)
 
 
-def _refuse_too_wide(connection: Connection, action: Action, targets: Sequence[Target]) -> None:
+def _refuse_too_wide(connection: Connection, action: Action, targets: Collection[Target]) -> None:
     rules = verdict_rules(connection)
-    for kind, name in targets:
-        if kind is not TargetKind.DOMAIN:
-            continue
+    for name in (target.name for target in targets if target.kind is TargetKind.DOMAIN):
         if "." not in name and ":" not in name:
             raise BadValue(
                 f"{name!r} has no dot, so it names a whole top-level domain. --force accepts that."
@@ -172,20 +188,55 @@ def _refuse_too_wide(connection: Connection, action: Action, targets: Sequence[T
 
 
 def _follow_up(
-    connection: Connection, events: list[Event], author: str, replaced: Sequence[str] = ()
+    connection: Connection, keys: Collection[int], events: list[Event], author: str, *, restores: bool = False
 ) -> None:
+    """`restores` undoes a change that nobody asked for, so the brake must not hold it, however large."""
     record(connection, events, author)
     images = [bytes.fromhex(event.target) for event in events if event.kind == TargetKind.IMAGE]
     for start in range(0, len(images), CHUNK_ROWS):
         reflag(connection, among(connection, pictures.c.sha256, images[start : start + CHUNK_ROWS]))
     changes = catch_up_within(connection) if images else []
-    if len(events) <= FREE_REMOVALS:
-        excuse(connection, Part.OVERRIDES, {*(event.target for event in events), *replaced})
-        excuse(connection, Part.VERDICTS, [change.source for change in changes])
+    if restores or len(events) <= FREE_REMOVALS:
+        spellings = select(rulings.c.target).where(among(connection, rulings.c.key, keys))
+        exempt_from_brake(connection, Part.OVERRIDES, set(connection.scalars(spellings)))
+        exempt_from_brake(connection, Part.VERDICTS, [change.source for change in changes])
 
 
-def _rows(
-    connection: Connection, which: ColumnElement[bool], limit: int | None = None
-) -> Iterator[dict[str, Any]]:
-    query = select(overrides).where(which).order_by(overrides.c.target).limit(limit)
-    return map(override_row, connection.execute(query))
+def _outcomes(
+    connection: Connection, action: Action, by_key: dict[int, Target], deferring: Collection[int]
+) -> list[dict[str, Any]]:
+    standing = standing_rulings(connection, by_key)
+    allows = select(rulings.c.id).where(rulings.c.action == Action.ALLOW.value).limit(1)
+    filed = [by_key[key] for key in deferring] if deferring and connection.scalar(allows) else []
+    rules = rules_for(connection, [one.name for one in filed if one.host])
+    outcomes = []
+    for key, target in sorted(by_key.items(), key=lambda entry: entry[1].name):
+        if not (rows := [row for row in standing.get(key, []) if row.action == action]):
+            raise BadValue("The expiry has passed meanwhile. Give a later one.")
+        first, *waiting = standing[key]
+        allow = first.target if first.action != action else None
+        if (
+            filed
+            and key in deferring
+            and (decision := rules.for_name(target.name)).by
+            and not decision.blocked
+        ):
+            allow = decision.name
+        remarks = (
+            [f"This covers all of {target.name}: {WIDER_THAN_TYPED[target.ignored]}."]
+            if target.ignored
+            else []
+        )
+        if allow:
+            remarks.append(f"{target.name} stays allowed: a file does not overrule the allow of {allow}.")
+        elif behind := next((row for row in waiting if first.expires_at or row.action != action), None):
+            remarks.append(
+                f"{_named(behind)} is kept, and applies again if this {action} ends or is removed."
+            )
+        outcomes.append(ruling_row(rows[0]) | {"in_force": not allow, "remarks": remarks})
+    return outcomes
+
+
+def _named(ruling: Row[Any]) -> str:
+    until = f" until {iso(ruling.expires_at)}" if ruling.expires_at else ""
+    return f"The {ruling.action} of {ruling.target}{until}, made by {ruling.author or 'an operator'},"

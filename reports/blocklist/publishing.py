@@ -3,10 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from reports.audit import Event, last_event_id, last_policy_change, record
+from reports.audit import Event, last_policy_change, record
 from reports.blocklist.brake import (
     FREE_REMOVALS,
     HOW_TO_CONFIRM,
@@ -14,7 +15,6 @@ from reports.blocklist.brake import (
     Record,
     Tally,
     load_record,
-    revisions,
     save_record,
 )
 from reports.blocklist.formats import FORMATS, ListText, render
@@ -29,19 +29,23 @@ from reports.blocklist.listing import (
 )
 from reports.blocklist.overrides import bring_up_to_date
 from reports.blocklist.rules import Rules
+from reports.blocklist.serial import serial_for, stamp_of
 from store.bulk import among
 from store.codes import Verdict
 from store.database import Store, allow_pauses, now, serialise
 from store.errors import StoreError
+from store.schema.blocklist import rulings
 from store.schema.evidence import sources
+
+REHEARSAL_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class Blocklist:
     rules: Rules
     approved_only: bool
-    serial: int
-    """Rises whenever the domains change."""
+    serial: int = 0
+    """Rises whenever the domains change. Only a list that is given out has one."""
     held: str | None = None
     """Set if these are older rules, because the newest wait for confirmation. It says how to give that."""
 
@@ -56,6 +60,19 @@ class Blocklist:
         return "\n".join(name if blocked else f"except {name}" for name, blocked in states)
 
 
+class Publication(NamedTuple):
+    """What the brake lets through now."""
+
+    verdicts: Verdicts
+    overrides: Overrides
+    steps: list[tuple[Record, Record]]
+    """Each half's record, as it is and as it would be."""
+
+    @property
+    def held(self) -> str | None:
+        return next((new.held for _, new in self.steps if new.held), None)
+
+
 def list_text(store: Store, format: str, *, approved_only: bool | None = None) -> tuple[ListText, str | None]:
     """A format's text after the brake, and why a newer one is held back, if it is."""
     found = published_list(store, approved_only=approved_only, with_seen=needs_seen(format))
@@ -66,12 +83,16 @@ def needs_seen(format: str) -> bool:
     return format in FORMATS and FORMATS[format].exact_names
 
 
-def current_list(store: Store, *, approved_only: bool | None = None, with_seen: bool = False) -> Blocklist:
+def current_list(
+    store: Store, *, approved_only: bool | None = None, with_seen: bool = False, with_serial: bool = False
+) -> Blocklist:
     """What the store says now. Looking at it publishes nothing."""
     bring_up_to_date(store)
     with store.snapshot() as connection:
         verdicts = Verdicts() if approved_only else _read(connection, _part(connection, approved_only))
-        return _blocklist(connection, verdicts, read_overrides(connection), approved_only, with_seen)
+        found = _blocklist(connection, verdicts, read_overrides(connection), approved_only, with_seen)
+        stamp = stamp_of(connection) if with_serial else None
+    return replace(found, serial=serial_for(store, stamp)) if stamp else found
 
 
 def last_published_list(
@@ -95,22 +116,49 @@ def published_list(
         confirm_list(store, confirmed_by)
     bring_up_to_date(store)
     with store.snapshot() as connection:
-        steps, verdicts = [], Verdicts()
-        if not approved_only:
-            old = load_record(connection, _part(connection, approved_only))
-            steps.append((old, _next_verdicts(connection, old)))
-            verdicts = Verdicts(**steps[-1][1].content or {})
-        old = load_record(connection, Part.OVERRIDES)
-        steps.append((old, _next_overrides(connection, old, verdicts)))
-        overrides = Overrides(**steps[-1][1].content or {})
-        found = _blocklist(connection, verdicts, overrides, approved_only, with_seen)
-    serial = found.serial
-    for old, new in steps:
-        if new.content is not old.content or new.held != old.held or new.excuses:
-            serial += 1  # the revision that is about to be saved
+        due, stamp = next_publication(connection, approved_only), stamp_of(connection)
+        found = _blocklist(connection, due.verdicts, due.overrides, approved_only, with_seen)
+    for old, new in due.steps:
+        if new.content is not old.content or new.held != old.held or new.exempt:
             with suppress(StoreError):  # a helper may have leave only to read
                 store.write(partial(save_record, old=old, new=new))
-    return replace(found, serial=serial, held=next((new.held for _, new in steps if new.held), None))
+    return replace(found, serial=serial_for(store, stamp + (due.held or "")), held=due.held)
+
+
+def next_publication(connection: Connection, approved_only: bool | None = None) -> Publication:
+    """What a filter would get if it asked now. Nothing is saved."""
+    steps, verdicts = [], Verdicts()
+    if not approved_only:
+        old = load_record(connection, _part(connection, approved_only))
+        steps.append((old, _next_verdicts(connection, old)))
+        verdicts = Verdicts(**steps[-1][1].content or {})
+    old = load_record(connection, Part.OVERRIDES)
+    steps.append((old, _next_overrides(connection, old, verdicts)))
+    return Publication(verdicts, Overrides(**steps[-1][1].content or {}), steps)
+
+
+def rehearse(store: Store) -> None:
+    """Build every format from the start of the store, and raise what a feed would. Nothing is published."""
+    with store.snapshot() as connection:
+        some_sources, some_rulings = (
+            column.in_(select(column).order_by(column).limit(REHEARSAL_ROWS).correlate(None))
+            for column in (sources.c.name, rulings.c.id)
+        )
+        verdicts = read_verdicts(connection, some_sources, some_sources)
+        found = Blocklist(Rules(verdicts, read_overrides(connection, some_rulings)), approved_only=False)
+    for format in FORMATS:
+        found.text(format)
+
+
+def held_at_worst(
+    connection: Connection, verdicts: Verdicts, overrides: Overrides, approved_only: bool | None
+) -> tuple[Verdicts, Overrides]:
+    """What filters would have of these newest entries, if the brake held back all that it can."""
+    if not approved_only and (last := load_record(connection, _part(connection, approved_only)).content):
+        verdicts = Verdicts(**last)
+    if (old := load_record(connection, Part.OVERRIDES)).content:
+        overrides = _with_exempt(Overrides(**old.content), overrides, set(old.exempt.values()))
+    return verdicts, overrides
 
 
 def confirm_list(store: Store, author: str) -> None:
@@ -148,9 +196,9 @@ def _read(connection: Connection, part: Part) -> Verdicts:
 def _next_verdicts(connection: Connection, old: Record) -> Record:
     new, time = _read(connection, old.part), now(connection)
     if vars(new) == old.content:
-        return replace(old, held=None, excuses={})
+        return replace(old, held=None, exempt={})
     before, after = _listed(Verdicts(**old.content or {})), _listed(new)
-    added, removed = _unexcused(old, after - before), _unexcused(old, before - after)
+    added, removed = _counted(old, after - before), _counted(old, before - after)
     tally = old.tally if old.tally.is_current(time) else Tally(time, len(before))
     tally = tally.plus(len(added), len(removed))
     empties = not after and not _were_cleared(connection, removed)
@@ -163,29 +211,33 @@ def _next_verdicts(connection: Connection, old: Record) -> Record:
 def _next_overrides(connection: Connection, old: Record, verdicts: Verdicts) -> Record:
     new = read_overrides(connection)
     if vars(new) == old.content:
-        return replace(old, held=None, excuses={})
+        return replace(old, held=None, exempt={})
     if old.content is not None:
         listed, was = _listed(verdicts), Overrides(**old.content)
         before, after = (
-            listed.union(half.blocked, half.image_urls).difference(half.allowed) for half in (was, new)
+            listed.union(half.blocked, half.blocked_by_file, half.image_urls).difference(half.allowed)
+            for half in (was, new)
         )
-        changes = len(_unexcused(old, after - before)), len(_unexcused(old, before - after))
+        changes = len(_counted(old, after - before)), len(_counted(old, before - after))
         if why := Tally(0, len(before), *changes).objection(empties=not after):
-            kept = _with_excused(was, new, set(old.excuses.values()))
+            kept = _with_exempt(was, new, set(old.exempt.values()))
             held = old.holding(f"Overrides would {why}, so filters go on without them. {HOW_TO_CONFIRM}")
             return held if kept == was else replace(held, content=vars(kept))
     return replace(old, content=vars(new), held=None)
 
 
-def _with_excused(old: Overrides, new: Overrides, names: set[str]) -> Overrides:
+def _with_exempt(old: Overrides, new: Overrides, names: set[str]) -> Overrides:
     """The old overrides, but for those that were made one by one."""
 
     def merged(before: list[str], after: list[str]) -> list[str]:
-        return sorted(set(before) - names | set(after) & names)
+        return sorted(set(before) - names | set(after) & names) if names else before
 
     urls = {sha256: urls for sha256, urls in old.image_urls.items() if sha256 not in names}
     urls |= {sha256: urls for sha256, urls in new.image_urls.items() if sha256 in names}
-    return Overrides(merged(old.blocked, new.blocked), merged(old.allowed, new.allowed), urls)
+    lists = {
+        field: merged(was, vars(new)[field]) for field, was in vars(old).items() if isinstance(was, list)
+    }
+    return Overrides(**lists, image_urls=urls)
 
 
 def _listed(verdicts: Verdicts) -> set[str]:
@@ -193,8 +245,8 @@ def _listed(verdicts: Verdicts) -> set[str]:
     return {*verdicts.adult, *verdicts.urls}
 
 
-def _unexcused(old: Record, names: set[str]) -> set[str]:
-    return names.difference(old.excuses.values())
+def _counted(old: Record, names: set[str]) -> set[str]:
+    return names.difference(old.exempt.values())
 
 
 def _were_cleared(connection: Connection, names: set[str]) -> bool:
@@ -211,6 +263,4 @@ def _blocklist(
 ) -> Blocklist:
     approved_only = approved_only_by_default(connection) if asked is None else asked
     seen = unlisted_hosts(connection, approved_only) if with_seen else ()
-    last_verdict = connection.scalar(select(func.max(sources.c.since))) or 1
-    serial = int(last_verdict) + last_event_id(connection) + revisions(connection)
-    return Blocklist(Rules(verdicts, overrides, seen), approved_only, serial)
+    return Blocklist(Rules(verdicts, overrides, seen), approved_only)

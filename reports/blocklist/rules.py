@@ -3,29 +3,50 @@
 An override beats any verdict. Among overrides, and among verdicts, the narrowest decides.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
 from reports.blocklist.listing import Overrides, Verdicts
-from reports.blocklist.targets import domains_around, place_of, scope_of, scopes_around, url_of, without_www
+from reports.blocklist.targets import (
+    domains_around,
+    names_around,
+    place_of,
+    scope_of,
+    scopes_around,
+    url_of,
+    without_www,
+)
+from store.names.signed_urls import without_signature
 from store.names.urls import BadUrl, Url, is_address, is_host_name
+
+
+class Ground(StrEnum):
+    OVERRIDE = "override"
+    IMAGE = "image"
+    """An override of the image that the URL serves."""
+    VERDICT = "verdict"
 
 
 class Decision(NamedTuple):
     blocked: bool
-    by: str = ""
-    """`override`, `image` or `verdict`; empty if no rule applies."""
+    by: Ground | None = None
     name: str = ""
     """The override's target, the image's hash or the source."""
 
 
 class UrlEntry(NamedTuple):
+    """It holds no secret."""
+
     place: str
     href: str
     blocked: bool
     prefix: bool
     """It stands for all below it too."""
+    signed: bool
+    """Requests carry a signature in their query, which is left out here."""
 
 
 NO_RULE = Decision(False)
@@ -35,58 +56,92 @@ class Rules:
     def __init__(self, verdicts: Verdicts, overrides: Overrides, seen: Iterable[str] = ()) -> None:
         """`seen` are further hosts, for formats that know only exact names."""
         self.verdicts, self.overrides, self._seen = verdicts, overrides, seen
-        self._ordered: dict[str, bool] = {}
-        self._ordered_scopes: dict[str, Decision] = {}
         self._judged = dict.fromkeys(verdicts.clean, False)
         self._tenants: dict[str, Decision] = {}
         self._images: dict[str, Decision] = {}
-        self._hrefs: dict[str, set[str]] = {}
+        self._urls_at: dict[str, set[Url]] = {}
+        self._sparing = set(overrides.sparing)
+        self._ruled: dict[str, Decision] = {}
+        """By domain, or by a URL's scope."""
         for blocked, names in [(True, overrides.blocked), (False, overrides.allowed)]:
-            for name in names:
-                if "/" in name:
-                    self._add_url(self._ordered_scopes, name, Decision(blocked, "override", name))
-                else:
-                    self._ordered[name] = blocked
+            self._ruled.update(self._rulings(names, blocked))
+        from_files = self._rulings(overrides.blocked_by_file, True)
+        self._ruled.update([(name, ruling) for name, ruling in from_files if not self._gives_way(name)])
         for name in verdicts.adult:
-            if "/" in name:
-                self._add_url(self._tenants, f"{name}/", Decision(True, "verdict", name))
-            else:
+            if "/" not in name:
                 self._judged[name] = True
-        self._longest_scope = max(map(len, [*self._ordered_scopes, *self._tenants]), default=0)
+            elif scope := self._note_url(f"{name}/", scope_of):
+                self._tenants[scope] = Decision(True, Ground.VERDICT, name)
+        self._longest_scope = max(map(len, self._urls_at), default=0)
         for source, urls in verdicts.urls.items():
-            if not self._is_allowed(source):
-                for href in urls:
-                    self._add_url(self._images, href, Decision(True, "verdict", source))
+            if not self.is_allowed(source):
+                self._add_images(urls, Decision(True, Ground.VERDICT, source))
         for sha256, urls in overrides.image_urls.items():
-            for href in urls:
-                self._add_url(self._images, href, Decision(True, "image", sha256))
-        self._hosts_with_urls = {place.partition("/")[0] for place in self._hrefs}
+            self._add_images(urls, Decision(True, Ground.IMAGE, sha256))
+        self._hosts_with_urls = {place.partition("/")[0] for place in self._urls_at}
 
-    def for_host(self, host: str) -> Decision:
-        for rules, by in [(self._ordered, "override"), (self._judged, "verdict")]:
-            if rules:
-                for name in domains_around(host):
-                    if name in rules:
-                        return Decision(rules[name], by, name)
-        return NO_RULE
+    def for_host(self, host: str, narrower: Decision = NO_RULE) -> Decision:
+        """`narrower` is the rule for a URL on it, which a sparing override would leave alone."""
+        judged = NO_RULE
+        for name in domains_around(host):
+            ruling = self._ruled.get(name)
+            if ruling and not (self._spares(name, judged) or self._spares(name, narrower)):
+                return ruling
+            if judged is NO_RULE and name in self._judged:
+                judged = Decision(self._judged[name], Ground.VERDICT, name)
+        return judged
 
     def for_url(self, url: Url) -> Decision:
         return self._for_place(place_of(url))
 
+    def for_name(self, name: str) -> Decision:
+        """For a source's or an override's name. One that is no URL matches no rule."""
+        try:
+            return self.for_url(url_of(name)) if "/" in name else self.for_host(name)
+        except BadUrl:
+            return NO_RULE
+
+    def is_allowed(self, source: str) -> bool:
+        """Whether an override takes a mixed source's flagged URLs off the list."""
+        flagged = Decision(True, Ground.VERDICT, source)
+        for name in names_around(identity_of(source)):
+            if name in self._ruled and not self._spares(name, flagged):
+                return not self._ruled[name].blocked
+        return False
+
     def has_urls_on(self, host: str) -> bool:
         return without_www(host) in self._hosts_with_urls
 
-    @cached_property
+    @property
     def domains(self) -> dict[str, bool]:
         """Blocked domains (True) and the exceptions below them, sorted, with none that its parent covers."""
-        states, needed = self._states, {}
-        for name in sorted(states):
-            above, parent = None, name
-            while above is None and (parent := parent.partition(".")[2]):
-                above = states.get(parent)
-            if states[name] != bool(above) and is_host_name(name):
+        return self._outline[0]
+
+    @property
+    def nested_domains(self) -> list[str]:
+        """Those of `domains` that lie below another."""
+        domains, nested = self._outline
+        return [name for name in nested if name in domains]
+
+    @cached_property
+    def domains_with_allows(self) -> dict[str, bool]:
+        """`domains`, for a filter in which an exception opens a name in all other lists too.
+
+        Only a person may do that, so a clean subdomain stays under its parent's block.
+        """
+        (domains, nested), states = self._outline, self._states
+        automatic = {name for name in nested if not states[name] and self.for_host(name).by is Ground.VERDICT}
+        if not automatic:
+            return domains
+        needed = dict(domains)
+        for name in nested:
+            parents = (one for one in domains_around(name) if one in states and one not in automatic)
+            above = next((states[parent] for parent in parents if parent != name), False)
+            if name in automatic or states[name] == above:
+                needed.pop(name, None)
+            elif is_host_name(name):
                 needed[name] = states[name]
-        return needed
+        return needed if needed.keys() <= domains.keys() else dict(sorted(needed.items()))
 
     @cached_property
     def addresses(self) -> list[str]:
@@ -105,54 +160,104 @@ class Rules:
                 found.append(name)
         return found
 
-    @cached_property
+    @property
     def urls(self) -> list[UrlEntry]:
         """Blocked URLs that no blocked domain covers, and the exceptions to either; sorted."""
-        return list(self._url_entries())
+        return self._url_entries[0]
+
+    @property
+    def private_urls(self) -> int:
+        """How many more there are, which could not be written down without their secret."""
+        return self._url_entries[1]
 
     @cached_property
     def _states(self) -> dict[str, bool]:
-        ordered = self._ordered
-        if not ordered:
+        ruled = {name: ruling.blocked for name, ruling in self._ruled.items() if "/" not in name}
+        if not ruled:
             return self._judged
-        none_in, states = ordered.keys().isdisjoint, self._judged | ordered
+        none_in, states = ruled.keys().isdisjoint, self._judged | ruled
         for name in self._judged:
             if not none_in(domains_around(name)):
                 states[name] = self.for_host(name).blocked
         return states
 
-    def _url_entries(self) -> Iterator[UrlEntry]:
-        for place in sorted(self._hrefs):
+    @cached_property
+    def _outline(self) -> tuple[dict[str, bool], list[str]]:
+        """`domains`, and all the names that lie below another."""
+        states, needed, nested = self._states, {}, []
+        for name in sorted(states):
+            above, parent = None, name
+            while above is None and (parent := parent.partition(".")[2]):
+                above = states.get(parent)
+            if above is not None:
+                nested.append(name)
+            if states[name] != bool(above) and is_host_name(name):
+                needed[name] = states[name]
+        return needed, nested
+
+    @cached_property
+    def _url_entries(self) -> tuple[list[UrlEntry], int]:
+        entries, private = [], 0
+        for place in sorted(self._urls_at):
             blocked = self._for_place(place).blocked
-            if blocked != self._for_place(place, around=True).blocked:
-                prefix = "?" not in place and (place in self._ordered_scopes or place in self._tenants)
-                yield from (UrlEntry(place, href, blocked, prefix) for href in sorted(self._hrefs[place]))
+            if blocked == self._for_place(place, around=True).blocked:
+                continue
+            prefix = "?" not in place and (place in self._ruled or place in self._tenants)
+            shown = {(without_signature(url), url) for url in self._urls_at[place]}
+            found = {UrlEntry(place, one.href, blocked, prefix, one != url) for one, url in shown if one}
+            entries += sorted(found)
+            private += not found
+        return entries, private
 
     def _for_place(self, place: str, *, around: bool = False) -> Decision:
         """With `around`, as if the place had no rule of its own."""
+        found = NO_RULE if around else self._images.get(place, NO_RULE)
         # Cut short, or a URL of thousands of slashes would take the helper seconds.
-        scopes = list(scopes_around(place[: self._longest_scope + 1]))[around:]
-        for scope in scopes:
-            if scope in self._ordered_scopes:
-                return self._ordered_scopes[scope]
-        of_host = self.for_host(place.partition("/")[0])
-        if of_host.by == "override" or of_host.blocked:
-            return of_host
-        for scope in scopes:
-            if scope in self._tenants:
-                return self._tenants[scope]
-        return of_host if around else self._images.get(place, of_host)
+        for scope in list(scopes_around(place[: self._longest_scope + 1]))[around:]:
+            if "/" in scope and scope in self._ruled and not self._spares(scope, found):
+                return self._ruled[scope]
+            found = self._tenants.get(scope, found)
+        of_host = self.for_host(place.partition("/")[0], found)
+        return of_host if of_host.by is Ground.OVERRIDE or of_host.blocked or found is NO_RULE else found
 
-    def _is_allowed(self, source: str) -> bool:
-        decision = self._for_place(source) if "/" in source else self.for_host(source)
-        return decision.by == "override" and not decision.blocked
+    def _spares(self, ruled: str, narrower: Decision) -> bool:
+        """Whether the override of this name leaves a contrary rule below it alone."""
+        ruling = self._ruled[ruled]
+        if ruling.name not in self._sparing or narrower.by is None or narrower.blocked == ruling.blocked:
+            return False
+        return narrower.by is Ground.IMAGE or ruled in list(names_around(identity_of(narrower.name)))[1:]
 
-    def _add_url(self, rules: dict[str, Decision], name: str, decision: Decision) -> None:
+    def _gives_way(self, name: str) -> bool:
+        """Whether a file's block of this name would cut into what a person has ruled."""
+        nearest = next((self._ruled[one] for one in names_around(name) if one in self._ruled), None)
+        return name in self._ruled or bool(
+            nearest and not nearest.blocked and nearest.name not in self._sparing
+        )
+
+    def _rulings(self, names: Iterable[str], blocked: bool) -> Iterator[tuple[str, Decision]]:
+        for name in names:
+            if identity := self._note_url(name, scope_of) if "/" in name else name:
+                yield identity, Decision(blocked, Ground.OVERRIDE, name)
+
+    def _add_images(self, hrefs: Iterable[str], decision: Decision) -> None:
+        for href in hrefs:
+            if place := self._note_url(href, place_of):
+                self._images[place] = decision
+
+    def _note_url(self, name: str, locate: Callable[[Url], str]) -> str | None:
+        """Where a URL lies; None if it is not usable."""
         try:
             url = url_of(name)
         except BadUrl:
-            return
-        place = place_of(url) if rules is self._images else scope_of(url)
-        if "/" in place:  # a path of slashes alone must not pass for the whole host
-            rules[place] = decision
-            self._hrefs.setdefault(place, set()).add(url.href)
+            return None
+        if "/" not in (place := locate(url)):  # a path of slashes alone must not pass for the whole host
+            return None
+        self._urls_at.setdefault(place, set()).add(url)
+        return place
+
+
+def identity_of(name: str) -> str:
+    """A source's or an override's name, as rules compare it."""
+    with suppress(BadUrl):
+        return scope_of(url_of(name)) if "/" in name else name
+    return name

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from store.errors import BadValue
+from store.keys import key_of
+from store.names.signed_urls import without_signature
 from store.names.urls import BadUrl, Url, parse_url, redact
 
 _SHA256 = re.compile(r"(?:sha-?256:)?([0-9a-f]{64})", re.I)
@@ -22,15 +24,34 @@ class TargetKind(StrEnum):
     IMAGE = "image"
 
 
-class Target(NamedTuple):
+class Ignored(StrEnum):
+    """A part of what was typed that lists cannot hold, so that the target is wider than the text."""
+
+    WWW = "www."
+    PORT = "port"
+    FRAGMENT = "fragment"
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
     kind: TargetKind
     name: str
     """A host without `www.`, a URL (with no scheme if it was given none), or a SHA-256 in hex."""
+    ignored: Ignored | None = field(default=None, compare=False)
 
     @property
     def identity(self) -> str:
         """The same for all spellings that lists treat alike."""
         return scope_of(url_of(self.name)) if self.kind is TargetKind.URL else self.name
+
+    @property
+    def key(self) -> int:
+        return key_of(f"{self.kind} {self.identity}")
+
+    @property
+    def host(self) -> str:
+        """Empty for an image."""
+        return "" if self.kind is TargetKind.IMAGE else self.identity.partition("/")[0]
 
 
 def parse_target(text: str) -> Target:
@@ -45,14 +66,24 @@ def parse_target(text: str) -> Target:
     try:
         url = url_of(name)
     except BadUrl as error:
-        cause = str(error).partition(":")[0]
-        raise BadValue(f"{shown} is not a domain, a URL or an image's SHA-256: {cause}.") from None
+        raise BadValue(f"{shown} is not a domain, a URL or an image's SHA-256: {error.cause}.") from None
     has_scheme = _SCHEME.match(name)
     if url.userinfo and not has_scheme:
         raise BadValue(f"{shown} looks like a mail address, not a domain.")
-    if url.path == "/":
-        return Target(TargetKind.DOMAIN, without_www(url.host))
-    return Target(TargetKind.URL, url.href if has_scheme else url.href.partition("://")[2])
+    ignored = Ignored.FRAGMENT if name.partition("#")[2] else None
+    if url.path != "/":
+        return Target(TargetKind.URL, url.href if has_scheme else url.href.partition("://")[2], ignored)
+    if not ignored and url.port not in (80, 443):
+        ignored = Ignored.PORT
+    if not ignored and url.host.startswith("www."):
+        ignored = Ignored.WWW
+    return Target(TargetKind.DOMAIN, without_www(url.host), ignored)
+
+
+def front_page(host: str) -> Url:
+    """Any name is taken, so that a stored one that is no host name can be looked up too."""
+    origin = f"https://[{host}]" if ":" in host else f"https://{host}"
+    return Url(f"{origin}/", "https", host, 443, origin, "/", "")
 
 
 def url_of(name: str) -> Url:
@@ -68,8 +99,8 @@ def without_www(host: str) -> str:
 
 
 def place_of(url: Url) -> str:
-    """A URL as lists compare it: no scheme, port or `www.`, and escapes undone."""
-    return without_www(url.host) + unquote(url.path, errors="backslashreplace")
+    """A URL as lists compare it: no scheme, port, `www.` or signature, and escapes undone."""
+    return without_www(url.host) + unquote((without_signature(url) or url).path, errors="backslashreplace")
 
 
 def scope_of(url: Url) -> str:
@@ -86,6 +117,14 @@ def scopes_around(place: str) -> Iterator[str]:
         found.start() for found in _BOUNDARY.finditer(place, start, query + 1 if query >= 0 else len(place))
     ]
     yield from (place[:end] for end in reversed(ends))
+
+
+def names_around(name: str) -> Iterator[str]:
+    """A host or a place, then all the scopes and domains that hold it, the narrowest first."""
+    host, slash, _ = name.partition("/")
+    if slash:
+        yield from scopes_around(name)
+    yield from domains_around(host)
 
 
 def domains_around(host: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, func, literal_column, or_, select, true
 
+from reports.blocklist.rulings import BY_RANK, stands
 from reports.queries.images import ImageFilter, images_query, stored_image_row
 from reports.queries.keyset import WINDOW_ROWS, Condition, Page, Walk, keys_page
 from reports.queries.orders import SourceOrder
@@ -22,7 +23,7 @@ from store.bulk import among
 from store.codes import Outcome, Verdict
 from store.names.source_names import SourceKind
 from store.queue.jobs import get_job
-from store.schema.blocklist import overrides
+from store.schema.blocklist import rulings
 from store.schema.crawls import crawls
 from store.schema.evidence import pictures, results, sightings, sources
 from store.schema.queue import items
@@ -31,14 +32,6 @@ FEW_SOURCES = WINDOW_ROWS // 2
 """Up to so many are looked up by name. More are common enough to be met on a walk through all."""
 
 UNLISTABLE_KINDS = (SourceKind.folder.value, SourceKind.bucket.value)
-
-_OVERRIDE = (
-    select(overrides.c.action)
-    .where(overrides.c.target.in_([sources.c.name, sources.c.name + "/"]))
-    .correlate_except(overrides)
-    .limit(1)
-    .scalar_subquery()
-)
 
 
 def sources_page(
@@ -53,7 +46,8 @@ def sources_page(
     """With `undecided`, only those that a person could allow or block, and has not."""
     verdicts = sorted(set(which.verdicts or Verdict))
     ranges: list[Condition] = [sources.c.verdict == verdict.value for verdict in verdicts]
-    filters: list[Condition] = [_OVERRIDE.is_(None), sources.c.kind.not_in(UNLISTABLE_KINDS)] * undecided
+    override = _override_of_source(connection)
+    filters: list[Condition] = [override.is_(None), sources.c.kind.not_in(UNLISTABLE_KINDS)] * undecided
     names: list[str] | None = None
     if which.name:
         filters.append(name_matches(which.name))
@@ -72,7 +66,7 @@ def sources_page(
         filters += [one for one in [sources_query(connection, plain).whereclause] if one is not None]
     walk = Walk(sources.c.name, ranges, and_(*filters) if filters else None, SORT_COLUMNS.get(order))
     page = keys_page(connection, walk, after, limit)
-    query = select(sources, _OVERRIDE.label("override")).where(among(connection, sources.c.name, page.items))
+    query = select(sources, override.label("override")).where(among(connection, sources.c.name, page.items))
     rows = connection.execute(query)
     return _filled(page, {row.name: {**source_row(row), "override": row.override} for row in rows})
 
@@ -106,6 +100,13 @@ def evidence_page(
         counted &= flagged.scalar_subquery().is_not(None)
     page = keys_page(connection, Walk(seen.key, [seen.source == source.name], counted), after, limit)
     return Page(source_report(connection, source.name, keys=page.items)["evidence"], page.next)
+
+
+def _override_of_source(connection: Connection) -> ColumnElement[str]:
+    own = select(rulings.c.action).where(rulings.c.target.in_([sources.c.name, sources.c.name + "/"]))
+    return (
+        own.where(stands(connection)).order_by(*BY_RANK).correlate_except(rulings).limit(1).scalar_subquery()
+    )
 
 
 def _filled(page: Page, rows: dict[Any, dict[str, Any]]) -> Page:

@@ -2,21 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
+from reports.blocklist.rulings import known_images
 from reports.verdicts.policy import flag_rules
 from reports.verdicts.results import change_results
 from reports.verdicts.sources import mark_behind
 from store.bulk import among, insert_all
 from store.codes import Outcome
-from store.database import now
-from store.keys import key_of
 from store.queue.endings import flip_items
-from store.schema.blocklist import overrides
 from store.schema.evidence import pictures, results, sightings, sources
 from store.schema.queue import items
 
@@ -33,26 +31,6 @@ class NewPicture(NamedTuple):
     height: int
     skin: float
     graphic: bool
-
-
-def override_key(kind: str, target: str) -> int:
-    return key_of(f"{kind} {target}")
-
-
-def known_images(connection: Connection, hashes: Collection[bytes]) -> dict[bytes, bool]:
-    """For each of these that an operator has blocked or allowed: whether it is flagged."""
-    keys = [override_key("image", sha256.hex()) for sha256 in hashes]
-    rows = connection.execute(
-        select(overrides.c.target, overrides.c.action, overrides.c.expires_at).where(
-            among(connection, overrides.c.key, keys)
-        )
-    ).all()
-    time = now(connection) if rows else 0.0
-    return {
-        bytes.fromhex(row.target): row.action == "block"
-        for row in rows
-        if row.expires_at is None or row.expires_at > time
-    }
 
 
 def add_pictures(connection: Connection, new: Sequence[NewPicture]) -> int:

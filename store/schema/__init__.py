@@ -19,5 +19,5 @@ __all__ = [
     "summaries",
 ]
 
-REVISION = "0006"
+REVISION = "0007"
 """The newest migration."""

@@ -2,21 +2,32 @@
 
 from sqlalchemy import JSON, BigInteger, Column, Double, Index, LargeBinary, Table, Text
 
-from store.schema.columns import Id, Name, metadata, partial_index
+from store.schema.columns import Id, Name, flag, metadata, partial_index
 
-overrides = Table(
-    "overrides",
-    metadata,
-    Column("key", Id, primary_key=True, autoincrement=False),
-    Column("kind", Text, nullable=False),
-    Column("target", Name, nullable=False),
-    Column("action", Text, nullable=False),
-    Column("note", Text, nullable=False, server_default=""),
-    Column("author", Text, nullable=False, server_default=""),
-    Column("created_at", Double, nullable=False),
-    Column("expires_at", Double),
-    Index("overrides_by_target", "target"),
-    partial_index("overrides_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
+rulings = (
+    Table(  # every allow and block that was ever made; reports.blocklist.rulings says which are in force
+        "rulings",
+        metadata,
+        Column("id", Id, primary_key=True),
+        Column("key", BigInteger, nullable=False),  # the same for all spellings of a target
+        Column("kind", Text, nullable=False),
+        Column("target", Name, nullable=False),
+        Column("host", Name, nullable=False),
+        Column("action", Text, nullable=False),
+        Column("note", Text, nullable=False, server_default=""),
+        Column("author", Text, nullable=False, server_default=""),
+        Column("created_at", Double, nullable=False),
+        Column("expires_at", Double),
+        flag("defers"),  # a block from a file, which gives way to any allow
+        flag("sparing"),  # it leaves the names below it to their own verdicts
+        flag("removed"),
+        flag("lapsed"),  # image flags and the audit trail have followed its expiry
+        Index("rulings_by_key", "key"),
+        Index("rulings_by_target", "target"),
+        Index("rulings_by_host", "host"),
+        partial_index("rulings_by_expiry", "lapsed", "expires_at", where="expires_at IS NOT NULL"),
+        partial_index("rulings_sparing", "host", where="sparing"),
+    )
 )
 
 published = Table(
@@ -29,12 +40,20 @@ published = Table(
     Column("held", Text),  # why a newer list waits
 )
 
-excused = Table(  # names whose next change a person has asked for
-    "excused",
+brake_exemptions = Table(  # names whose next change a person has asked for
+    "brake_exemptions",
     metadata,
     Column("id", Id, primary_key=True),
     Column("part", Text, nullable=False),
     Column("name", Text, nullable=False),
+)
+
+zone_serial = Table(
+    "zone_serial",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("serial", BigInteger, nullable=False),
+    Column("stamp", Text, nullable=False),  # the state of the store that it was given to
 )
 
 exports = Table(  # the files that this store wrote

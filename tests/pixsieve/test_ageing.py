@@ -36,7 +36,7 @@ def work_on(pixsieve, web):
 
 
 def listed(pixsieve):
-    return [line.strip(".") for line in pixsieve.run("export", "squid").stdout.split()]
+    return [line[1:] for line in pixsieve.run("export", "squid").stdout.splitlines() if line.startswith(".")]
 
 
 def filter_finding(pixsieve, *args, env=None):

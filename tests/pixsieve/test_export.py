@@ -10,6 +10,8 @@ from reports.blocklist.publishing import confirm_list, published_list
 from reports.blocklist.targets import parse_target
 from tests.support.verdicts import set_verdicts, sites, store_of
 
+NOTHING = "# pixsieve: no entries\n"
+
 
 def serial(path):
     return int(re.search(r"SOA \S+ \S+ (\d+)", path.read_text())[1])
@@ -87,9 +89,9 @@ def test_a_change_of_policy_cannot_empty_a_published_list_unasked(pixsieve, web,
     assert "empty a list of 1" in pixsieve.run("export", "squid", "-o", path, code=1).stderr
     assert path.read_text() == ".site.test\n"
     printed = pixsieve.run("export", "squid")
-    assert (printed.stdout, "newer than the published list" in printed.stderr) == ("", True)
+    assert (printed.stdout, "newer than the published list" in printed.stderr) == (NOTHING, True)
     pixsieve.run("export", "squid", "-o", path, "--confirm")
-    assert path.read_text() == ""
+    assert path.read_text() == NOTHING
 
 
 def test_another_store_cannot_wipe_a_file(pixsieve, new_pixsieve, tmp_path):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from reports.blocklist.check import check
 from tests.support.filters import Filters
 from tests.support.programs import wait_until
 from tests.support.verdicts import set_verdicts, store_of
@@ -21,7 +22,8 @@ NEVER_SEEN = [
     "www.y.flagged.test",
     "FLAGGED.test",
 ]
-EXCEPTED = ["ok.y.flagged.test", "www.ok.y.flagged.test", "health.flagged.test"]
+CLEAN_SUBDOMAIN = "health.flagged.test"
+EXCEPTED = ["ok.y.flagged.test", "www.ok.y.flagged.test", CLEAN_SUBDOMAIN]
 INNOCENT = ["clean.test", "good.blogs.test", "blogs.test", "files.test", "mixed.test", "notflagged.test"]
 OPEN = [*EXCEPTED, *INNOCENT, "flagged.test.example", "test"]
 
@@ -60,7 +62,8 @@ def filters(crawled):
 @pytest.mark.parametrize("recipe", WHOLE_DOMAINS)
 def test_a_resolver_blocks_flagged_sites_with_their_subdomains_and_nothing_else(filters, recipe):
     resolver = filters.resolver(recipe)
-    assert list(filter(resolver.blocks, SEEN + NEVER_SEEN + OPEN)) == SEEN + NEVER_SEEN
+    # An exception here would open the name in the operator's other lists, so it takes a person's allow.
+    assert list(filter(resolver.blocks, SEEN + NEVER_SEEN + OPEN)) == [*SEEN, *NEVER_SEEN, CLEAN_SUBDOMAIN]
 
 
 def test_a_hosts_file_blocks_the_names_that_were_seen(filters):
@@ -95,6 +98,70 @@ def test_squid_blocks_sites_tenants_and_urls(crawled, filters, recipe):
     } == expected
 
 
+def test_check_says_what_each_real_filter_does(crawled, filters):
+    web, store = crawled.web, store_of(crawled.pixsieve)
+    # Not flagged.test.example: squidGuard may block a name that only starts like a listed one.
+    places = [f"{host}/" for host in [*SEEN, *NEVER_SEEN, *EXCEPTED, *INNOCENT]]
+    places += ["files.test/bad", "files.test/bad/0.jpg", "files.test/BAD/0.jpg", "files.test/badminton/0.jpg"]
+    places += [f"mixed.test/img/{end}" for end in ("0.jpg", "0.JPG", "0.jpg?w=1", "0.jpg.html", "3.jpg")]
+    places += [
+        "a.mixed.test/img/0.jpg",
+        "flagged.test/advice/a.html",
+        "flagged.test/advice-not",
+        "192.0.2.7/",
+    ]
+    dns = {"rpz": WHOLE_DOMAINS[0], "unbound": WHOLE_DOMAINS[1], "dnsmasq": WHOLE_DOMAINS[2]}
+    resolvers = {
+        name: filters.resolver(dns.get(name, "dnsmasq with a hosts file")) for name in [*dns, "hosts"]
+    }
+    proxies = {
+        "squid+squid-urls": filters.squid(filters.follow("Squid with lists"), web),
+        "ut1": filters.squidguard(filters.follow("squidGuard")),
+        "ut1+e2guardian": filters.e2guardian(filters.follow("e2guardian"), web),
+    }
+    for place in places:
+        host, url = place.partition("/")[0], f"http://{place.replace('/', f':{web.port}/', 1)}"
+        with store.snapshot() as connection:
+            said = {row["filter"]: row for row in check(connection, url)["filters"]}
+        done = {name: resolver.blocks(host) for name, resolver in resolvers.items()}
+        done |= {name: proxy.blocks(url) for name, proxy in proxies.items()}
+        assert {name: said[name]["blocked"] for name in done} == done, place
+        tunnel = proxies["squid+squid-urls"].blocks(f"{host}:{web.port}", "CONNECT")
+        assert said["squid+squid-urls"]["blocked_in_tunnel"] == tunnel, place
+
+
+def test_squidguard_and_e2guardian_block_escaped_urls_and_not_their_neighbours(pixsieve, web):
+    paths = ["caf%C3%A9.jpg", "%C3%89T%C3%89.PNG", "my%20photo.jpg", "a%23b.jpg", "100%25.jpg", "x%2By.jpg"]
+    paths += ["two//slashes.jpg", "my%20album/", "Nest/", "nest/inner.jpg", "p.jpg", "p.jpg.png"]
+    blocked = [web.url("site.test", f"/{path}") for path in paths]
+    pixsieve.run("block", *blocked)
+    blocked += [web.url("site.test", path) for path in ("/my%20album/1.jpg", "/nest/z.jpg", "/p.jpg?w=1")]
+    neighbours = [
+        web.url("site.test", f"/{path}") for path in ("my", "mystery.jpg", "a", "caf", "my%20albums/")
+    ]
+    with Filters(pixsieve) as filters:
+        for proxy in (
+            filters.squidguard(filters.follow("squidGuard")),
+            filters.e2guardian(filters.follow("e2guardian"), web),
+        ):
+            assert list(filter(proxy.blocks, blocked + neighbours)) == blocked
+
+
+@pytest.mark.parametrize("recipe", SQUIDS)
+def test_squid_blocks_a_signed_picture_under_any_signature(pixsieve, web, recipe):
+    pixsieve.run("block", "http://cdn.test/a.jpg?token=one", "http://cdn.test/get?sig=one&id=7&expires=1")
+    expected = {
+        "/a.jpg?token=two": True,
+        "/b.jpg?token=one": False,
+        "/get?sig=two&id=7&expires=2": True,
+        "/get?sig=one&id=8&expires=1": False,
+        "/get?sig=one&id=77&expires=1": False,
+    }
+    with Filters(pixsieve) as filters:
+        proxy = filters.squid(filters.follow(recipe), web)
+        assert {path: proxy.blocks(web.url("cdn.test", path)) for path in expected} == expected
+
+
 def test_nft_accepts_the_addresses(filters):
     filters.follow("nftables")
     elements = [
@@ -111,8 +178,14 @@ def test_nft_accepts_the_addresses(filters):
     [
         (
             "adblock",
-            "! Title: pixsieve,||bad.blogs.test^,||flagged.test^,||ordered.test^,"
-            "@@||health.flagged.test^,@@||ok.y.flagged.test^",
+            "! Title: pixsieve,||bad.blogs.test^,||flagged.test^,||ordered.test^,@@||ok.y.flagged.test^",
+            "2 addresses, 4 URLs, 2 exceptions",
+        ),
+        (
+            "adguard",
+            "! Title: pixsieve,||bad.blogs.test^,"
+            "||flagged.test^$denyallow=health.flagged.test|ok.y.flagged.test,"
+            "@@||ok.y.flagged.test^,||ordered.test^",
             "2 addresses, 4 URLs, 1 exception",
         ),
         (
@@ -126,7 +199,7 @@ def test_nft_accepts_the_addresses(filters):
             "https://files.test/bad/,{0}/img/0.jpg,{0}/img/1.jpg,{0}/img/2.jpg",
             "3 domains, 2 addresses, 3 exceptions",
         ),
-        ("ut1", "bad.blogs.test,flagged.test,ordered.test,192.0.2.7", "1 address"),
+        ("ut1", "bad.blogs.test,flagged.test,ordered.test,192.0.2.7", "1 address, 1 exception"),
     ],
 )
 def test_the_other_formats_say_what_they_leave_out(crawled, format, lines, left_out):
@@ -135,11 +208,11 @@ def test_the_other_formats_say_what_they_leave_out(crawled, format, lines, left_
     assert f"cannot express {left_out}." in done.stderr
 
 
-def test_ut1_is_a_folder_of_four_files(crawled, tmp_path):
+def test_ut1_is_a_folder_of_lists(crawled, tmp_path):
     crawled.pixsieve.run("export", "ut1", "-o", tmp_path)
     lines = {str(path.relative_to(tmp_path)): path.read_text().split() for path in tmp_path.glob("*/*")}
     assert lines["adult/urls"] == ["files.test/bad/", *(f"mixed.test/img/{n}.jpg" for n in range(3))]
-    assert lines["allowed/domains"] == ["health.flagged.test", "ok.y.flagged.test"]
+    assert lines["allowed/domains"] == ["ok.y.flagged.test"]
     assert lines["allowed/urls"] == ["flagged.test/advice/"]
 
 
@@ -166,7 +239,12 @@ def test_empty_lists_load_and_block_nothing(pixsieve, web):
     with Filters(pixsieve) as filters:
         filters.follow("nftables")
         assert not any(filters.resolver(recipe).blocks("site.test") for recipe in WHOLE_DOMAINS)
-        assert not filters.squid(filters.follow("Squid with lists"), web).blocks(web.url("site.test"))
+        for proxy in (
+            filters.squid(filters.follow("Squid with lists"), web),
+            filters.squidguard(filters.follow("squidGuard")),
+            filters.e2guardian(filters.follow("e2guardian"), web),
+        ):
+            assert not proxy.blocks(web.url("site.test"))
 
 
 def test_an_allow_reaches_a_running_unbound_and_a_running_squid(pixsieve, web):

@@ -6,7 +6,8 @@ import hashlib
 import pytest
 from sqlalchemy import update
 
-from store.schema.blocklist import overrides
+from reports.blocklist.rulings import COLUMNS
+from store.schema.blocklist import rulings
 from tests.support.verdicts import set_verdicts, store_of
 
 HASH = "ab" * 32
@@ -14,7 +15,7 @@ SQUID_LINE = "1798908013.983 2 10.1.2.3 TCP_MISS/200 252 GET {} pupil7 HIER_DIRE
 
 
 def lines(pixsieve, format, *args):
-    return pixsieve.run("export", format, *args).stdout.splitlines()
+    return pixsieve.run("export", format, *args).stdout.replace("# pixsieve: no entries", "").split()
 
 
 def test_an_override_has_a_note_an_author_an_expiry_and_a_trail(new_pixsieve, database_url):
@@ -22,8 +23,10 @@ def test_an_override_has_a_note_an_author_an_expiry_and_a_trail(new_pixsieve, da
     store = store_of(pixsieve)
     set_verdicts(store, "adult", ["site.test"])
     why = ["--note", "a clinic", "--author", "head of IT", "--expires", "2999-01-31"]
-    [made] = pixsieve.json("allow", "https://WWW.Site.test/", *why)
-    assert pixsieve.json("check", "img.site.test") == {
+    [made] = pixsieve.json("allow", "https://WWW.Site.test/", *why, "--yes")
+    answer = pixsieve.json("check", "img.site.test")
+    assert not any(one["blocked"] for one in answer.pop("filters"))
+    assert answer == {
         "name": "img.site.test",
         "blocked": False,
         "why": "an operator allowed the domain site.test",
@@ -34,11 +37,15 @@ def test_an_override_has_a_note_an_author_an_expiry_and_a_trail(new_pixsieve, da
         "author": "head of IT",
         "note": "a clinic",
         "expires": "2999-01-31T00:00:00Z",
+        "partly": False,
+        "effect": "DNS filters do not block it. Proxies do not block it.",
+        "held": None,
+        "waiting": [],
     }
-    assert pixsieve.json("allow", "--list") == [made]
+    assert pixsieve.json("allow", "--list") == [{column: made[column] for column in COLUMNS}]
     assert lines(pixsieve, "squid") == []
 
-    store.write(lambda connection: connection.execute(update(overrides).values(expires_at=1)))
+    store.write(lambda connection: connection.execute(update(rulings).values(expires_at=1)))
     assert lines(pixsieve, "squid") == [".site.test"]
     pixsieve.run("block", "other.test")
     pixsieve.run("allow", "other.test", "--remove", code=1)
@@ -127,7 +134,7 @@ def test_a_bad_override_changes_nothing_and_says_why(pixsieve, args, code, words
     store = store_of(pixsieve)
     assert words in pixsieve.run(*args, code=code, input="good.test\nnot a name\nfine.test\n").stderr
     with store.read() as connection:
-        assert connection.execute(overrides.select()).all() == []
+        assert connection.execute(rulings.select()).all() == []
 
 
 def test_a_rotated_log_is_replayed_by_traffic_and_names_no_person(pixsieve):

@@ -183,12 +183,16 @@ class Filters(ExitStack):
     def e2guardian(self, lines, web):
         """Debian's own story, with only these lists. Whatever it lets through goes to `web`."""
         port, group = free_port(), self.folder / "e2guardianf1.conf"
-        (empty := self.folder / "empty").write_text("#\n")
         (story := self.folder / "preauth.story").write_text("function(pre-authcheck)\n")
-        shipped = Path("/etc/e2guardian/e2guardianf1.conf")
         program("e2guardian")
-        without_lists = re.sub(r"/etc/e2guardian/lists/\w+", str(empty), shipped.read_text())
-        group.write_text(f"{without_lists}\n{lines}")
+        added = dict(re.findall(r"# in (\w+)\n(.*)", lines))
+
+        def own_list(shipped):
+            (path := self.folder / shipped[1]).write_text(f"#\n{added.get(shipped[1], '')}\n")
+            return str(path)
+
+        text = Path("/etc/e2guardian/e2guardianf1.conf").read_text()
+        group.write_text(re.sub(r"/etc/e2guardian/lists/(\w+)", own_list, text))
         settings = {
             "filterip": "127.0.0.1",
             "filterports": port,

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from reports.blocklist.rulings import known_images
 from reports.changes.record import note_flagged
-from reports.verdicts.flags import NewPicture, add_pictures, known_images
+from reports.verdicts.flags import NewPicture, add_pictures
 from reports.verdicts.policy import flag_rules, rounded
 from reports.verdicts.results import NewResult, save_results
 from reports.verdicts.sightings import NewSighting, add_sightings

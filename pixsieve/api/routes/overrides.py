@@ -3,25 +3,23 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from pixsieve.api.context import ADMIN, PAGE_ROWS, READ, After, AfterId, Limit, Server, Text, Who
-from pixsieve.api.models import Paged, Reply
+from pixsieve.api.models import Error, Paged, Reply
 from pixsieve.api.paging import page_by
 from reports.audit import audit_trail
-from reports.blocklist.brake import why_held
-from reports.blocklist.check import check
-from reports.blocklist.overrides import (
-    Action,
-    expire_overrides,
-    list_overrides,
-    remove_overrides,
-    set_overrides,
-)
+from reports.blocklist.check import check, with_effects
+from reports.blocklist.formats import Reader
+from reports.blocklist.overrides import bring_up_to_date, remove_overrides, set_overrides
+from reports.blocklist.reach import ReachesFurther
+from reports.blocklist.rulings import Action, list_overrides
 from reports.blocklist.targets import parse_target
 from reports.times import parse_time
 
 MAX_TARGETS = 10_000
+CHANGES_SHOWN = 1000
 
 router = APIRouter(tags=["overrides"])
 
@@ -38,6 +36,9 @@ class NewOverride(BaseModel):
     note: Text = ""
     expires: Text | None = Field(None, description="A date, or a span from now such as `30d`.")
     force: bool = Field(False, description="Accept a shared host, or a whole top-level domain.")
+    confirm: bool = Field(False, description="Go ahead even if other names change.")
+    only: bool = Field(False, description="Leave the names below each target to their own verdicts.")
+    from_file: bool = Field(False, description="The targets are a ready-made list: allows stay in force.")
 
 
 class Override(Reply):
@@ -48,6 +49,36 @@ class Override(Reply):
     author: str
     since: str
     expires: str | None
+
+
+class FilterEffect(Reply):
+    filter: str
+    reader: Reader
+    blocked: bool
+    blocked_in_tunnel: bool = Field(description="Over HTTPS that is not intercepted.")
+
+
+class Effects(Reply):
+    partly: bool = Field(description="Some filters cannot do as the list says: see `filters`.")
+    effect: str | None = Field(description="What DNS filters and proxies do, in words.")
+    filters: list[FilterEffect]
+    held: str | None = Field(description="Set while the brake keeps an older list in the feeds.")
+
+
+class Ruled(Override, Effects):
+    in_force: bool
+    remarks: list[str]
+
+
+class OtherName(Reply):
+    name: str
+    becomes: str
+    why: str
+
+
+class ReachesOtherNames(Error):
+    changed: int
+    changes: list[OtherName] = Field(description=f"The first {CHANGES_SHOWN}.")
 
 
 class Event(Reply):
@@ -61,20 +92,20 @@ class Event(Reply):
     expires: str | None
 
 
-class Answer(Reply):
+class Answer(Effects):
     name: str
-    blocked: bool
+    blocked: bool = Field(description="What the list that filters get says, after the brake.")
     why: str | None
     since: str | None
-    held: str | None = Field(description="Set while the brake keeps an older list in the feeds.")
+    waiting: list[Override] = Field(description="Rulings for this name that wait behind the one in force.")
 
 
 @router.get("/check", dependencies=READ, response_model=Answer)
 def check_name(name: Text, server: Server) -> Any:
-    """Whether a host, a URL or an image's SHA-256 is blocked, why, and since when."""
-    expire_overrides(server.store)
+    """Whether filters block a host, a URL or an image's SHA-256, why, and since when."""
+    bring_up_to_date(server.store)
     with server.store.snapshot() as connection:
-        return {**check(connection, name), "held": why_held(connection)}
+        return check(connection, name)
 
 
 @router.get("/overrides", dependencies=READ, response_model=Paged[Override])
@@ -90,23 +121,49 @@ def get_overrides(
         return page_by("target", rows, limit)
 
 
-@router.post("/overrides", dependencies=ADMIN, response_model=list[Override])
+@router.post(
+    "/overrides",
+    dependencies=ADMIN,
+    response_model=list[Ruled],
+    responses={409: {"model": ReachesOtherNames}},
+)
 def set_override(new: NewOverride, server: Server, caller: Who) -> Any:
-    """All or none. The token's name is the author."""
-    return set_overrides(
+    """All or none. The token's name is the author. If other names would change, it takes `confirm`."""
+    try:
+        return rule(new, server, caller)
+    except ReachesFurther as error:
+        or_spare = ', or "only": true to leave them as they are' * error.can_spare
+        detail = f'{error} Send "confirm": true to go ahead{or_spare}.'
+        changes = {"changed": len(error.changes), "changes": error.changes[:CHANGES_SHOWN]}
+        return JSONResponse({"detail": detail, **changes}, 409)
+
+
+def rule(new: NewOverride, server: Server, caller: Who) -> list[dict[str, Any]]:
+    targets = list(map(parse_target, new.targets))
+    made = set_overrides(
         server.store,
         new.action,
-        list(map(parse_target, new.targets)),
+        [] if new.from_file else targets,
+        from_file=targets if new.from_file else [],
         author=caller.name,
         note=new.note,
         expires_at=parse_time(new.expires, future=True) if new.expires else None,
+        sparing=new.only,
+        confirmed=new.confirm,
         force=new.force,
     )
+    return with_effects(server.store, made)
 
 
-@router.delete("/overrides", dependencies=ADMIN, response_model=list[Override])
-def remove_override(target: Text, server: Server, caller: Who, note: Text = "") -> Any:
-    return remove_overrides(server.store, [parse_target(target)], author=caller.name, note=note)
+@router.delete("/overrides", dependencies=ADMIN, response_model=list[Ruled])
+def remove_override(
+    target: Text, server: Server, caller: Who, note: Text = "", action: Action | None = None
+) -> Any:
+    """Without `action`, the sort that is in force. An earlier ruling of the other sort applies again."""
+    removed = remove_overrides(
+        server.store, [parse_target(target)], author=caller.name, note=note, action=action
+    )
+    return with_effects(server.store, removed)
 
 
 @router.get("/audit", dependencies=READ, response_model=Paged[Event])

@@ -36,6 +36,8 @@ def get_health(server: Server) -> dict[str, str]:
         current_chain_id(connection)
     if server.runner and server.runner.is_broken:
         raise HTTPException(503, "Jobs are not running. The server's log says why.")
+    if not server.feeds.are_healthy():
+        raise HTTPException(503, "The feeds cannot be built. The server's log says why.")
     return {"status": "ok"}
 
 

@@ -1,13 +1,16 @@
 """The review queue, the overrides and the audit trail."""
 
+from http import HTTPStatus
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 
 from pixsieve.api.context import ADMIN, READ, After, AfterId, Server, Text, Who
 from pixsieve.api.routes import overrides as api
-from pixsieve.dashboard.rendering import go_to, render
-from reports.blocklist.overrides import Action, expire_overrides
+from pixsieve.dashboard.rendering import go_to, link, render
+from reports.blocklist.overrides import follow_clock
+from reports.blocklist.reach import ReachesFurther
+from reports.blocklist.rulings import Action
 from reports.queries.orders import SourceOrder
 from reports.queries.pages import sources_page
 from reports.queries.sources import SourceFilter
@@ -30,7 +33,7 @@ Field = Annotated[Text, Form()]
 def review(
     request: Request, server: Server, queue: Literal["doubtful", "adult"] = "doubtful", after: After = None
 ) -> Response:
-    expire_overrides(server.store)
+    follow_clock(server.store)
     with server.store.snapshot() as connection:
         start = after
         for _ in range(WINDOWS_TRIED):
@@ -41,7 +44,9 @@ def review(
                 break
         rules = verdict_rules(connection)
     last = next(iter(api.get_audit(server, None, None, 1)["items"]), None)
-    return render(request, "review.html", page=page, queue=queue, after=after, rules=rules, last=last)
+    effect = last and last["action"] in list(Action) and api.check_name(last["target"], server)["effect"]
+    shown = {"page": page, "queue": queue, "after": after, "rules": rules, "last": last, "effect": effect}
+    return render(request, "review.html", **shown)
 
 
 @router.get("/overrides", dependencies=READ)
@@ -56,6 +61,7 @@ def overrides(request: Request, server: Server, check: Text = "", after: After =
 
 @router.post("/overrides", dependencies=ADMIN)
 def decide(
+    request: Request,
     server: Server,
     caller: Who,
     action: Annotated[Literal["allow", "block", "remove"], Form()],
@@ -63,15 +69,28 @@ def decide(
     note: Field = "",
     expires: Field = "",
     back: Field = "/overrides",
+    reach: Annotated[Literal["all", "only"] | None, Form()] = None,
 ) -> Response:
+    onward = go_to(back)
+    back = onward.headers["location"]
     if action == "remove":
-        api.remove_override(target, server, caller, note)
+        [ruling] = api.remove_override(target, server, caller, note)
     else:
-        new = api.NewOverride(
-            action=Action(action), targets=[target], note=note, expires=expires, force=False
-        )
-        api.set_override(new, server, caller)
-    return go_to(back)
+        form = {"action": action, "note": note, "expires": expires}
+        choice = {"confirm": reach == "all", "only": reach == "only"}
+        try:
+            [ruling] = api.rule(
+                api.NewOverride.model_validate({**form, **choice, "targets": [target]}), server, caller
+            )
+        except ReachesFurther as error:
+            form |= {"target": target, "back": back}
+            return render(
+                request, "confirm.html", HTTPStatus.CONFLICT, error=error, form=form, shown=ROWS_SHOWN
+            )
+    # The review queue is worked by keyboard, so a ruling that does just what it says needs no page.
+    if ruling["remarks"] or (ruling["partly"] and action != "remove"):
+        return render(request, "ruled.html", ruling=ruling, removed=action == "remove", back=back)
+    return go_to(link("/overrides", check=ruling["target"])) if back.startswith("/overrides") else onward
 
 
 @router.get("/audit", dependencies=READ)

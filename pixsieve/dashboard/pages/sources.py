@@ -10,7 +10,7 @@ from pixsieve.dashboard.charts import Chart, stacked_bars
 from pixsieve.dashboard.rendering import render
 from pixsieve.dashboard.wording import label
 from reports.blocklist.check import check
-from reports.blocklist.overrides import expire_overrides
+from reports.blocklist.overrides import follow_clock
 from reports.queries.orders import SourceOrder
 from reports.queries.pages import UNLISTABLE_KINDS, evidence_page, sources_page
 from reports.queries.sources import SourceFilter, source_report
@@ -53,7 +53,7 @@ def source(
     show: Literal["flagged", "all"] | None = None,
     after: After = None,
 ) -> Response:
-    expire_overrides(server.store)
+    follow_clock(server.store)
     with server.store.snapshot() as connection:
         found = source_report(connection, name, keys=[])
         name, show = found["source"], show or ("flagged" if found["flagged"] else "all")

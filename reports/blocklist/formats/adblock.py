@@ -1,15 +1,43 @@
-"""Adblock syntax, as much of it as both AdGuard Home and Pi-hole read."""
+"""Adblock syntax. An `@@` rule beats every list that the filter has, so only a person's allow gets one."""
 
-from reports.blocklist.formats.draft import EXCEPTIONS, MAIN, Draft, two_lists
-from reports.blocklist.rules import Rules
+from collections import defaultdict
+
+from reports.blocklist.formats.draft import EXCEPTIONS, MAIN, Draft, Parts, covers, two_lists, with_exceptions
+from reports.blocklist.rules import Ground, Rules
+from reports.blocklist.targets import domains_around
+from store.names.urls import Url
+
+_TITLE = "! Title: pixsieve"
+_BUT_NOT = "$denyallow="
 
 
 def adblock(rules: Rules) -> Draft:
-    blocked, excepted = two_lists(rules)
+    """As much of the syntax as Pi-hole reads. It drops a rule that has a modifier."""
+    blocked, excepted = two_lists(rules.domains_with_allows)
     exceptions = [f"@@||{name}^" for name in excepted]
     # Pi-hole takes exceptions only from a list of their own.
-    parts = {
-        MAIN: ["! Title: pixsieve", *(f"||{name}^" for name in blocked), *exceptions],
-        EXCEPTIONS: exceptions,
-    }
+    parts = {MAIN: [_TITLE, *(f"||{name}^" for name in blocked), *exceptions], EXCEPTIONS: exceptions}
     return Draft(parts, domains=len(blocked), exceptions=len(excepted))
+
+
+def adguard(rules: Rules) -> Draft:
+    """For AdGuard Home, where a rule can leave names below it out without saying anything about them."""
+    domains, holes = rules.domains, defaultdict(list)
+    for name in rules.nested_domains:
+        parents = (one for one in domains_around(name) if one != name and one in domains)
+        holes[next(parents, "")].append(name)
+    lines = [
+        ("||" if blocked else "@@||")
+        + name
+        + "^"
+        + (_BUT_NOT + "|".join(holes[name]) if name in holes else "")
+        for name, blocked in domains.items()
+        if blocked or rules.for_host(name).by is Ground.OVERRIDE
+    ]
+    return with_exceptions([_TITLE, *lines], domains)
+
+
+def blocks(parts: Parts, url: Url) -> bool:
+    rules = (line.partition(_BUT_NOT) for line in parts[MAIN])
+    applying = {rule for rule, _, holes in rules if not covers(holes.split("|"), url.host)}
+    return covers(applying, url.host, "||{}^".format) and not covers(applying, url.host, "@@||{}^".format)

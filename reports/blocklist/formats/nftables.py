@@ -1,7 +1,8 @@
 """Two nftables sets, of the sources that are bare addresses. A name's address may serve other sites too."""
 
-from reports.blocklist.formats.draft import MAIN, Draft
+from reports.blocklist.formats.draft import MAIN, Draft, Parts
 from reports.blocklist.rules import Rules
+from store.names.urls import Url
 
 TABLE = "inet pixsieve"
 
@@ -17,3 +18,7 @@ def nftables(rules: Rules) -> Draft:
             if (":" in address) == (version == 6)
         ]
     return Draft({MAIN: lines}, addresses=len(rules.addresses))
+
+
+def blocks(parts: Parts, url: Url) -> bool:
+    return any(line.endswith(f"{{ {url.host} }}") for line in parts[MAIN])

@@ -1,7 +1,9 @@
 """Lists with no syntax for a subdomain or an exception: an excepted name is simply left out."""
 
-from reports.blocklist.formats.draft import MAIN, Draft, with_exceptions
+from reports.blocklist.formats.draft import MAIN, Draft, Parts, with_exceptions
 from reports.blocklist.rules import Rules
+from store.names.signed_urls import without_signature
+from store.names.urls import Url
 
 
 def domains(rules: Rules) -> Draft:
@@ -9,10 +11,26 @@ def domains(rules: Rules) -> Draft:
 
 
 def hosts(rules: Rules) -> Draft:
-    # Without the second line, a client would still get the site's IPv6 address.
-    return with_exceptions([f"0.0.0.0 {name}\n:: {name}" for name in rules.exact_names], rules.domains)
+    return with_exceptions([_addresses(name) for name in rules.exact_names], rules.domains)
 
 
 def urls(rules: Rules) -> Draft:
     blocked = [entry.href for entry in rules.urls if entry.blocked]
-    return Draft({MAIN: blocked}, urls=len(blocked))
+    return Draft({MAIN: list(dict.fromkeys(blocked))}, urls=len(blocked))
+
+
+def domains_block(parts: Parts, url: Url) -> bool:
+    return url.host in parts[MAIN]
+
+
+def hosts_block(parts: Parts, url: Url) -> bool:
+    return _addresses(url.host) in parts[MAIN]
+
+
+def urls_block(parts: Parts, url: Url) -> bool:
+    return (without_signature(url) or url).href in parts[MAIN]
+
+
+def _addresses(name: str) -> str:
+    # Without the second line, a client would still get the site's IPv6 address.
+    return f"0.0.0.0 {name}\n:: {name}"

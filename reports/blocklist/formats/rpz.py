@@ -1,8 +1,8 @@
 """A response policy zone, for Unbound, BIND, Knot Resolver and PowerDNS."""
 
-from reports.blocklist.formats.draft import Draft, with_exceptions
+from reports.blocklist.formats.draft import MAIN, Draft, Parts, nearest_blocks, with_exceptions
 from reports.blocklist.rules import Rules
-from store.names.urls import MAX_HOST_LENGTH
+from store.names.urls import MAX_HOST_LENGTH, Url
 
 MAX_ZONE_NAME_LENGTH = 63
 MAX_NAME_LENGTH = MAX_HOST_LENGTH - len("*..") - MAX_ZONE_NAME_LENGTH
@@ -19,15 +19,19 @@ def head(serial: int) -> str:
 def rpz(rules: Rules) -> Draft:
     fitting = {
         name: blocked
-        for name, blocked in rules.domains.items()
+        for name, blocked in rules.domains_with_allows.items()
         if len(name) <= MAX_NAME_LENGTH and not name.endswith(_TRIGGERS)
     }
     names = fitting if all(fitting.values()) else _with_names_between(fitting)
-    lines = [
-        f"{name} CNAME {_ACTIONS[blocked]}\n*.{name} CNAME {_ACTIONS[blocked]}"
-        for name, blocked in names.items()
-    ]
-    return with_exceptions(lines, fitting)
+    return with_exceptions([_records(name, blocked) for name, blocked in names.items()], fitting)
+
+
+def blocks(parts: Parts, url: Url) -> bool:
+    return nearest_blocks(parts[MAIN], url.host, _records)
+
+
+def _records(name: str, blocked: bool) -> str:
+    return f"{name} CNAME {_ACTIONS[blocked]}\n*.{name} CNAME {_ACTIONS[blocked]}"
 
 
 def _with_names_between(domains: dict[str, bool]) -> dict[str, bool]:

@@ -1,4 +1,7 @@
-"""Squid's `dstdomain` and `url_regex` lists, each with a second list of exceptions."""
+"""Squid's `dstdomain` and `url_regex` lists, each with a second list of exceptions.
+
+The recipe applies an exception only to pixsieve's own lists, so a clean subdomain can have one.
+"""
 
 import re
 from urllib.parse import unquote
@@ -7,19 +10,23 @@ from reports.blocklist.formats.draft import (
     EXCEPTIONS,
     MAIN,
     Draft,
+    Parts,
+    covers,
     ipv4_addresses,
     outside_exceptions,
     two_lists,
 )
 from reports.blocklist.rules import Rules, UrlEntry
+from store.names.urls import Url
 
 MAX_PATTERN_BYTES = 1000
 """Squid cuts a longer line into several patterns, which would match other URLs."""
+_SPACE = "[[:blank:]]"
 _SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")
 
 
 def squid(rules: Rules) -> Draft:
-    (blocked, excepted), addresses = two_lists(rules), ipv4_addresses(rules)
+    (blocked, excepted), addresses = two_lists(rules.domains), ipv4_addresses(rules)
     parts = {
         MAIN: [*(f".{name}" for name in blocked), *addresses],
         EXCEPTIONS: [f".{name}" for name in excepted],
@@ -37,14 +44,40 @@ def squid_urls(rules: Rules) -> Draft:
     return Draft(parts, urls=len(blocked), exceptions=len(excepted))
 
 
+def domains_block(parts: Parts, url: Url) -> bool:
+    listed = url.host in parts[MAIN] or covers(parts[MAIN], url.host, ".{}".format)
+    return listed and not covers(parts[EXCEPTIONS], url.host, ".{}".format)
+
+
+def urls_block(parts: Parts, url: Url) -> bool:
+    return _matches(parts[MAIN], url) and not _matches(parts[EXCEPTIONS], url)
+
+
+def both_block(domains: Parts, urls: Parts, url: Url) -> bool:
+    """By the recipe that loads both formats."""
+    return urls_block(urls, url) or (domains_block(domains, url) and not _matches(urls[EXCEPTIONS], url))
+
+
+def _matches(patterns: list[str], url: Url) -> bool:
+    seen = unquote(url.href, errors="surrogateescape")
+    return any(re.search(pattern.replace(_SPACE, " "), seen) for pattern in patterns)
+
+
 def _pattern(entry: UrlEntry) -> str | None:
     """Squid undoes a URL's escapes before it matches. None if no line can spell the result."""
     if "%%" in entry.href or not unquote(entry.href, errors="surrogateescape").isprintable():
         return None
     host, slash, path = entry.place.partition("/")
-    host, path = (
-        _SPECIAL.sub(r"\\\g<0>", text) for text in (f"[{host}]" if ":" in host else host, slash + path)
-    )
     end = "([/?]|$)" if entry.prefix else "$"
-    pattern = rf"^https?://(www\.)*{host}(:[0-9]+)?{path.replace(' ', '[[:blank:]]')}{end}"
+    if entry.signed and not entry.prefix:
+        # The signature may stand anywhere among the other fields, and is new at every visit.
+        path, _, query = path.partition("?")
+        fields = "&".join(f"(.*&)?{_escaped(field)}" for field in query.split("&"))
+        end = rf"\?{fields}(&|$)" if query else r"(\?|$)"
+    pattern = rf"^https?://(www\.)*{_escaped(f'[{host}]' if ':' in host else host)}(:[0-9]+)?"
+    pattern += _escaped(slash + path) + end
     return pattern if len(pattern.encode()) <= MAX_PATTERN_BYTES else None
+
+
+def _escaped(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text).replace(" ", _SPACE)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pixsieve.api import feeds
 from reports.blocklist.list_formats import ListFormat
 from reports.blocklist.publishing import confirm_list, list_text
 from store.errors import StoreError
@@ -61,11 +62,29 @@ def test_a_mass_change_waits_behind_the_brake(served):
     set_verdicts(served.store, "adult", sites(40))
     assert names(served) == set(sites(40))
     set_verdicts(served.store, "unknown", sites(30))
-    wait_until(lambda: names(served) == set(sites(40)) and served.get("/check", name="site000.test")["held"])
+    assert served.get("/check", name="site000.test")["held"]
+    wait_until(lambda: names(served) == set(sites(40)) and "take 30 off" in served.page("/").text())
     for path in ("/", "/subscribe"):
         assert "take 30 off a list of 40" in served.page(path).text()
     confirm_list(served.store, "operator")
     assert names(served) == set(sites(40)[30:])
+
+
+def test_health_fails_while_a_feed_cannot_be_built(lite, monkeypatch):
+    def health():
+        return lite.client().get("/health").status_code
+
+    monkeypatch.setattr(feeds, "REHEARSAL_SECONDS", -1)
+    set_verdicts(lite.store, "adult", ["site.test", "not a/name", "*.test"])
+    assert (names(lite), health()) == ({"site.test"}, 200)
+    with lite.store.transaction() as connection:
+        connection.exec_driver_sql("ALTER TABLE pictures RENAME TO gone")
+    assert health() == 503
+    set_verdicts(lite.store, "adult", ["new.test"])
+    assert names(lite) == {"site.test"}
+    with lite.store.transaction() as connection:
+        connection.exec_driver_sql("ALTER TABLE gone RENAME TO pictures")
+    wait_until(lambda: health() == 200 and names(lite) == {"site.test", "new.test"})
 
 
 def test_an_outage_gives_an_error_and_never_an_empty_list():

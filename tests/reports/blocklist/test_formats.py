@@ -14,7 +14,7 @@ from reports.blocklist.formats import FORMATS, render
 from reports.blocklist.listing import Overrides, Verdicts
 from reports.blocklist.overrides import Action, set_overrides
 from reports.blocklist.rules import Rules
-from reports.blocklist.targets import TargetKind, parse_target, url_of
+from reports.blocklist.targets import TargetKind, front_page, parse_target, url_of
 from store.errors import BadValue
 from tests.support.filters import Filters
 from tests.support.verdicts import set_verdicts, store_of
@@ -24,13 +24,14 @@ LINES = {
     "domains": NAME,
     "hosts": rf"(?:0\.0\.0\.0|::) {NAME}",
     "adblock": rf"! Title: pixsieve|(?:@@)?\|\|{NAME}\^",
+    "adguard": rf"! Title: pixsieve|(?:@@)?\|\|{NAME}\^(?:\$denyallow={NAME}(?:\|{NAME})*)?",
     "dnsmasq": rf"local=/{NAME}/|server=/{NAME}/#",
     "unbound": rf'server:|local-zone: "{NAME}\." always_(?:nxdomain|transparent)',
     "rpz": rf"\$TTL 300|@ (?:SOA|NS) [\w. ]+|(?:\*\.)?{NAME} CNAME (?:rpz-passthru)?\.",
     "squid": rf"\.{NAME}|[\d.]+",
     "squid-urls": r"\^https\?://\S{1,1000}",
     "urls": r"https?://[!-~]+",
-    "ut1": rf"{NAME}(?:/[!-~]*)?",
+    "ut1": rf"{NAME}(?:/[^\x00-\x1f]*)?",
     "nftables": r"add table inet pixsieve|(?:add|flush) set [\w {};]+|add element [\w ]+\{ [0-9a-f:.]+ \}",
 }
 ODD_LABELS = [
@@ -88,6 +89,14 @@ def blocked_by(format, parts, host):
         while name and not any(f".{owner}".endswith(f".{name}") for owner in rules):
             name = name.partition(".")[2]  # a wildcard counts only at the closest name that exists
         return rules.get(host if name == host else f"*.{name}") == "."
+    if format == "adguard":
+        rules = re.findall(rf"(?m)^(@@)?\|\|({NAME})\^(?:\$denyallow=(.*))?$", text)
+        applying = {
+            bool(opens)
+            for opens, name, holes in rules
+            if nearest(host, {name: True}) and not nearest(host, dict.fromkeys(holes.split("|"), True))
+        }
+        return applying == {False}
     listed, excepted = (
         dict.fromkeys(re.findall(rf"(?m)^(?:@@)?[|.]*({NAME})\^?$", lines), True)
         for lines in (re.sub("@@.*", "", text), exceptions)
@@ -103,13 +112,39 @@ def test_every_format_blocks_what_the_rules_say_and_never_more(adult, clean, blo
     ordered = dict.fromkeys(blocked, True) | dict.fromkeys(allowed, False)
     rules = Rules(Verdicts(adult, clean), Overrides(blocked, allowed), others)
     known = {*judged, *ordered, *others}
-    for format in ("rpz", "unbound", "dnsmasq", "squid", "adblock", "ut1", "domains", "hosts"):
-        text = render(format, rules)
+    without_clean = dict.fromkeys(adult, True)
+    for format in ("rpz", "unbound", "dnsmasq", "squid", "adblock", "adguard", "ut1", "domains", "hosts"):
+        text, lines = render(format, rules), FORMATS[format].draft(rules).parts
+        has_scoped_exceptions = format in ("squid", "adguard", "domains", "hosts")
         for host in known | {f"new.{host}" for host in known}:
-            wanted = bool(nearest(host, ordered if nearest(host, ordered) is not None else judged))
-            assert rules.for_host(host).blocked == wanted
-            whole = not text.left_out["domains"] and (host in known or not FORMATS[format].exact_names)
-            assert blocked_by(format, text.parts, host) in ({wanted} if whole else {wanted, False}), format
+            ruled = nearest(host, ordered)
+            assert rules.for_host(host).blocked == bool(nearest(host, judged) if ruled is None else ruled)
+            verdicts = judged if has_scoped_exceptions else without_clean
+            wanted = bool(nearest(host, verdicts) if ruled is None else ruled)
+            below_an_exception = any(
+                nearest(name.partition(".")[2], ordered) is False for name in blocked
+            ) or (format == "squid" and text.left_out["domains"])
+            lossy = format in ("squid", "adblock", "ut1") and below_an_exception
+            whole = not lossy and (host in known or not FORMATS[format].exact_names)
+            found = blocked_by(format, text.parts, host)
+            assert found in ({wanted} if whole else {wanted, False}), format
+            assert FORMATS[format].blocks(lines, front_page(host)) == found, format
+
+
+def test_no_file_is_empty_if_its_format_has_comments():
+    for format in set(FORMATS) - {"domains", "urls"}:
+        assert all(render(format, Rules(Verdicts(), Overrides())).parts.values()), format
+
+
+def test_only_a_persons_allow_becomes_an_exception_that_beats_other_lists():
+    rules = Rules(Verdicts(["a.test"], ["clean.a.test"]), Overrides([], ["ok.clean.a.test"]))
+    for format in ("rpz", "unbound", "dnsmasq", "adblock", "ut1"):
+        text = "".join(render(format, rules).parts.values())
+        assert "ok.clean.a.test" in text, format
+        if format != "rpz":  # which must block the names between by name
+            assert "clean" not in text.replace("ok.clean", ""), format
+    assert "\nclean.a.test CNAME .\n" in render("rpz", rules).text
+    assert "@@||clean" not in render("adguard", rules).text
 
 
 @settings(max_examples=300)
@@ -123,7 +158,7 @@ def test_odd_names_give_only_lines_of_the_formats_own_grammar(stored, blocked, a
     for format, grammar in LINES.items():
         parts = render(format, rules).parts
         for line in "".join(parts.values()).split("\n")[:-1]:
-            assert re.fullmatch(grammar, line), (format, line)
+            assert re.fullmatch(f"{grammar}|[#!;] pixsieve: [a-z ]+", line), (format, line)
         assert not blocked_by(format, parts, "bystander.example")
     dns.zone.from_text(render("rpz", rules).text, "z" * 63)
 
@@ -133,7 +168,9 @@ def test_odd_names_give_only_lines_of_the_formats_own_grammar(stored, blocked, a
 def test_a_url_pattern_matches_its_url_and_no_other(text, others, suffix, ordered):
     hrefs = [url_of(name).href for name in names([text]) if "/" in name]
     rules = Rules(Verdicts(urls={"a.test": hrefs * (not ordered)}), Overrides(hrefs * ordered))
-    patterns = [line.replace("[[:blank:]]", " ") for line in render("squid-urls", rules).text.splitlines()]
+    patterns = [
+        line.replace("[[:blank:]]", " ") for line in FORMATS["squid-urls"].draft(rules).parts["block"]
+    ]
     for name in names([text, text + suffix, f"http://c.test/?{text}", *others]):
         if "/" in name:
             url = url_of(name)
