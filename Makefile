@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks converter
 
 demo: .venv/.installed
 	$(BIN)/pixsieve demo
@@ -20,6 +20,9 @@ lint: .venv/.installed-dev
 benchmarks: .venv/.installed-dev
 	$(BIN)/python -m benchmarks
 
+# For the tests that convert models from the hub. PyTorch takes gigabytes, so `make test` skips them until then.
+converter: .venv-convert/.installed
+
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pixsieve needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
@@ -31,3 +34,8 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev,jxl]'
 	@touch $@ .venv/.installed
+
+.venv-convert/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-convert
+	.venv-convert/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt -e '.[convert]'
+	@touch $@

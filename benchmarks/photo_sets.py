@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 from classifiers.detector.calibrate import calibration_photos
 from classifiers.detector.labels import CLASSES, LABELS
-from classifiers.detector.weights import weights_digest, weights_path
+from classifiers.detector.weights import WEIGHTS_DIGEST, weights_path
 
 Scores = NDArray[np.float64]
 """A row per photo and a column per entry of `LABELS`."""
@@ -124,7 +124,7 @@ def onnx_session() -> Any:
 def _cached(
     name: str, blobs: Sequence[bytes], cache: Path, load: Callable[[], Callable[[bytes], list[float]]]
 ) -> Scores:
-    path = cache / f"{name}-{weights_digest()}.json"
+    path = cache / f"{name}-{WEIGHTS_DIGEST}.json"
     known = json.loads(path.read_text()) if path.exists() else {}
     digests = [hashlib.sha256(blob).hexdigest() for blob in blobs]
     if missing := {digest: blob for digest, blob in zip(digests, blobs, strict=True) if digest not in known}:

@@ -135,7 +135,7 @@ class Chain:
                     case.refused = answer
                     continue
                 if spec.confirm:
-                    case.cap_scores(max(answer.scores[label] for label in spec.confirm))
+                    case.cap_scores(spec.opinion(answer.scores))
                 case.add(spec, seconds / len(asked), answer)
             cases = [case for case in cases if case.refused is None]
 
@@ -149,7 +149,7 @@ def load_chain(
     precision: Precision = "auto",
 ) -> Chain:
     """Load the stages of `spec`. `cache_dir` keeps compiled models between runs."""
-    if (installed := installed_version(spec)) != spec.version:
+    if (installed := installed_version(spec, cache_dir)) != spec.version:
         raise ClassifierError(
             f"The chain {spec.name!r} was saved as version {spec.version}, but this installation has "
             f"version {installed}. Install the same release and models everywhere, or adopt this one "

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from classifiers.errors import ClassifierError
-from classifiers.stages import Options, stage_module
+from classifiers.model.source import Pin
+from classifiers.stages import Options, Runtime, stage_module
 
 BUILT_IN = {"default": "detector", "park": "park", "bytes": "bytes"}
 DECODER_REVISION = 1
@@ -29,7 +30,12 @@ class StageSpec:
     """The stage runs when an earlier score among `gate_labels` reaches this; otherwise its labels are 0."""
     gate_labels: tuple[str, ...]
     confirm: tuple[str, ...]
-    """Labels of this stage whose highest score caps every earlier score: a second opinion."""
+    """Labels of this stage whose score caps every earlier score: a second opinion."""
+    softmax: bool = False
+
+    def opinion(self, scores: Mapping[str, float]) -> float:
+        confirming = [scores[label] for label in self.confirm]
+        return sum(confirming) if self.softmax else max(confirming)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,20 @@ class ChainSpec:
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(label for stage in self.stages for label in stage.labels)
+
+    @property
+    def softmaxes(self) -> list[tuple[str, ...]]:
+        """The labels of each stage whose scores add up. Scores that a second opinion caps do not."""
+        return [
+            stage.labels
+            for position, stage in enumerate(self.stages)
+            if stage.softmax and not any(later.confirm for later in self.stages[position + 1 :])
+        ]
+
+    @property
+    def converted_models(self) -> list[Pin]:
+        pins = (Pin(**stage.options["pin"]) for stage in self.stages if stage.use == "model")
+        return [pin for pin in pins if pin.converted]
 
     def __hash__(self) -> int:
         return hash(self.version)
@@ -64,7 +84,10 @@ class ChainSpec:
 
 
 def resolve_chain(
-    chain: str = "default", model: str | None = None, second_opinion: bool = False
+    chain: str = "default",
+    model: str | None = None,
+    second_opinion: bool = False,
+    cache_dir: Path | None = None,
 ) -> ChainSpec:
     """The chain of that name, or in that TOML file.
 
@@ -78,22 +101,26 @@ def resolve_chain(
                 f"A model runs alone or as a second opinion. To join it to {chain!r} in another way, "
                 "make it a stage of a chain file."
             )
-        return _compose(model, [{"use": "model", "model": model}])
+        return _compose(model, [{"use": "model", "model": model}], cache_dir)
     tables = [{"use": BUILT_IN[chain]}] if chain in BUILT_IN else _read_chain_file(Path(chain).expanduser())
     if model is None:
-        return _compose(chain, tables)
+        return _compose(chain, tables, cache_dir)
     opinion = {"use": "model", "model": model, "gate": SECOND_OPINION_GATE, "confirm": True}
-    return _compose(f"{chain} + {model}", [*tables, opinion])
+    return _compose(f"{chain} + {model}", [*tables, opinion], cache_dir)
 
 
-def installed_version(spec: ChainSpec) -> str:
+def installed_version(spec: ChainSpec, cache_dir: Path | None = None) -> str:
     """The version that these stages have with this installation's code, weights and tables."""
-    return _version(spec.stages, [stage_module(s.use).describe(s.options).version for s in spec.stages])
+    runtime = Runtime(cache_dir=cache_dir)
+    return _version(
+        spec.stages, [stage_module(s.use).describe(s.options, runtime).version for s in spec.stages]
+    )
 
 
 def _version(stages: Sequence[StageSpec], versions: Sequence[str]) -> str:
     parts = [(s.use, v, s.gate, s.gate_labels, s.confirm) for s, v in zip(stages, versions, strict=True)]
-    return hashlib.sha256(json.dumps([DECODER_REVISION, parts]).encode()).hexdigest()[:16]
+    summed_opinions = [s.confirm for s in stages if s.softmax and len(s.confirm) > 1]
+    return hashlib.sha256(json.dumps([DECODER_REVISION, parts, *summed_opinions]).encode()).hexdigest()[:16]
 
 
 def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,7 +149,7 @@ def _read_chain_file(path: Path) -> list[dict[str, Any]]:
     return tables
 
 
-def _compose(name: str, tables: Sequence[Mapping[str, Any]]) -> ChainSpec:
+def _compose(name: str, tables: Sequence[Mapping[str, Any]], cache_dir: Path | None) -> ChainSpec:
     """The last stage that is not a second opinion decides what is flagged by default."""
     stages: list[StageSpec] = []
     flags: tuple[str, ...] = ()
@@ -134,7 +161,7 @@ def _compose(name: str, tables: Sequence[Mapping[str, Any]]) -> ChainSpec:
             raise ClassifierError(f'Stage {len(stages) + 1} of {name} needs a line such as use = "detector".')
         gate, gate_labels = options.pop("gate", 0), options.pop("gate_labels", None)
         confirm = options.pop("confirm", False)
-        info = stage_module(use).describe(options)
+        info = stage_module(use).describe(options, Runtime(cache_dir=cache_dir))
         where = f"Stage {len(stages) + 1} ({use}) of {name}"
         earlier = tuple(label for stage in stages for label in stage.labels)
         if repeated := sorted(set(earlier) & set(info.labels)):
@@ -155,7 +182,17 @@ def _compose(name: str, tables: Sequence[Mapping[str, Any]]) -> ChainSpec:
         presets |= info.presets
         kept = json.loads(json.dumps(dict(info.options)))
         stages.append(
-            StageSpec(use, kept, info.labels, info.version, info.short_side, float(gate), watched, confirming)
+            StageSpec(
+                use,
+                kept,
+                info.labels,
+                info.version,
+                info.short_side,
+                float(gate),
+                watched,
+                confirming,
+                info.softmax,
+            )
         )
     return ChainSpec(name, tuple(stages), flags, presets, _version(stages, [s.version for s in stages]))
 

@@ -112,7 +112,7 @@ def _model(settings: Settings) -> Finding:
         with store.read() as connection:
             policy = find_policy(connection)
     chain = (policy or default_policy()).chain
-    check_chain(chain)
+    check_chain(chain, settings)
     sample = io.BytesIO()
     Image.radial_gradient("L").save(sample, "JPEG")
     machine = setup_for(settings, CLUSTER_POOL, usable_cpus()).machine

@@ -67,7 +67,7 @@ def start_job(
     store = ready_store(settings)
     if runs_here:
         with store.read() as connection:
-            check_chain(load_policy(connection).chain)
+            check_chain(load_policy(connection).chain, settings)
     job_id, is_new = create_job(store, new, bad_lines)
     return Started(store, job_id, lambda: fill_job(store, job_id, entries, on_problem) if is_new else None)
 

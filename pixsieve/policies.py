@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection
 
+from classifiers.model.source import model_folder
 from classifiers.spec import ChainSpec, installed_version, resolve_chain
 from pixsieve.settings import Settings
 from pixsieve.stores import store_if_any
 from reports.verdicts.policy import ChainChoice, FlagRule, Policy, find_policy, lock_policy, save_policy
 from store.database import Store, open_store
 from store.errors import BadValue, Conflict
+from store.model_files import save_model
 from store.names.shared_hosts import BadSharedHost, SharedHosts
+from worker.chains import Machine, with_its_models
 
 LABELS_SHOWN = 24
 
@@ -39,10 +44,10 @@ def default_policy() -> Policy:
     return Policy(_choice(spec), FlagRule(spec.default_flags))
 
 
-def requested_policy(old: Policy, request: PolicyRequest) -> Policy:
+def requested_policy(old: Policy, request: PolicyRequest, cache_dir: Path | None = None) -> Policy:
     spec, rule = spec_of(old), old.rule
     if request.chain or request.model or request.second_opinion:
-        spec = resolve_chain(request.chain or "default", request.model, request.second_opinion)
+        spec = resolve_chain(request.chain or "default", request.model, request.second_opinion, cache_dir)
         if not set(rule.flags) <= set(spec.labels):
             rule = FlagRule(spec.default_flags)
     if request.preset is not None and request.preset not in spec.presets:
@@ -61,7 +66,8 @@ def requested_policy(old: Policy, request: PolicyRequest) -> Policy:
     if not flags:
         raise BadValue(f"Say which labels of {spec.name} flag an image, with --flag LABEL.")
     threshold = rule.threshold if request.threshold is None else request.threshold
-    return replace(old, chain=_choice(spec), rule=FlagRule(flags, threshold))
+    adding_up = tuple(labels for labels in spec.softmaxes if len(set(labels) & set(flags)) > 1)
+    return replace(old, chain=_choice(spec), rule=FlagRule(flags, threshold, adding_up))
 
 
 def with_verdict_rules(policy: Policy, **values: Any) -> Policy:
@@ -112,9 +118,23 @@ def ready_store(settings: Settings) -> Store:
     return store
 
 
-def check_chain(chain: ChainChoice) -> None:
+def machine_for(settings: Settings, threads: int = 1) -> Machine:
+    return Machine(settings.cache_dir, settings.precision, threads, settings.database_url)
+
+
+def share_models(store: Store, chain: ChainChoice, cache_dir: Path) -> None:
+    """Copy the chain's converted models into the store, from where workers take them."""
+    for pin in ChainSpec.from_json(chain.spec).converted_models:
+        folder = model_folder(pin, cache_dir)
+        store.write(partial(save_model, sha256=pin.sha256, paths=[folder / file for file in pin.files]))
+
+
+def check_chain(chain: ChainChoice, settings: Settings) -> None:
     """Fail now, not in mid-job, if this installation would give other scores than the store expects."""
-    if installed_version(ChainSpec.from_json(chain.spec)) != chain.version:
+    if (
+        installed_version(with_its_models(chain.spec, machine_for(settings)), settings.cache_dir)
+        != chain.version
+    ):
         raise Conflict(
             f"The store expects version {chain.version} of the chain {chain.name}, and this installation has "
             "another. Install the same release and models everywhere, or adopt this one for new jobs with "

@@ -22,7 +22,7 @@ from worker.fetch.web.network import Connections
 from worker.giving_up import note_failed_batch, stop_if_mostly_crashes
 from worker.recording.record import record
 from worker.results import Postponed, Report
-from worker.scoring import Scorer
+from worker.scoring import STORE_RETRY_SECONDS, Scorer
 from worker.setup import Setup
 from worker.status import Alive, BatchEnded, BatchOutcome, Status
 from worker.stopwatch import Stopwatch
@@ -36,7 +36,6 @@ T = TypeVar("T")
 
 BLOCKING_THREADS = 48
 IDLE_NETWORKS = 8
-STORE_RETRY_SECONDS = 1
 RATE_SMOOTHING = 0.3
 
 log = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from classifiers.errors import ClassifierError
 from classifiers.results import Refused, Scored
 from reports.verdicts.policy import ChainChoice
 from store.bulk import among
-from store.database import Store
+from store.database import Store, Unavailable
 from store.errors import StoreError
 from store.queue.job_options import Limits
 from store.schema.evidence import pictures
@@ -31,6 +31,7 @@ GROUP_IMAGES = 16
 GROUP_BYTES = 8 * 2**20
 RECENT_IMAGES = 2048
 """Scores are remembered for about as long as they may take to reach the store."""
+STORE_RETRY_SECONDS = 1
 HANG_SECONDS = 120
 HANG_SECONDS_PER_IMAGE = 10
 """A classifier that spends longer than these two on one group is taken to hang."""
@@ -125,6 +126,10 @@ class Scorer:
             return []
         try:
             return load_choice(work.chain, work.options.limits, self._machine).classify(blobs)
+        except Unavailable as error:  # on the way to a converted model, which is no fault of the pictures
+            log.warning("%s", error)
+            time.sleep(STORE_RETRY_SECONDS)
+            return self._classify(work, blobs)
         except Exception as error:
             if len(blobs) == 1 or isinstance(error, ClassifierError):
                 return [error] * len(blobs)

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,19 +28,30 @@ class ModelConfig:
 
 
 def read_config(folder: Path) -> ModelConfig:
-    try:
+    preprocessing = read_preprocessing(folder)
+    with _config_errors(folder):
         config = _read_json(folder / CONFIG)
-        if "pretrained_cfg" in config:
-            preprocessing = _from_timm(config["pretrained_cfg"])
-        else:
-            preprocessing = _from_transformers(_read_json(folder / PREPROCESSOR))
         classes = tuple(map(label_name, _class_names(config)))
         multi_label = len(classes) == 1 or config.get("problem_type") == "multi_label_classification"
+    return ModelConfig(classes, multi_label, preprocessing)
+
+
+def read_preprocessing(folder: Path) -> Preprocessing:
+    with _config_errors(folder):
+        config = _read_json(folder / CONFIG)
+        if "pretrained_cfg" in config:
+            return _from_timm(config["pretrained_cfg"])
+        return _from_transformers(_read_json(folder / PREPROCESSOR))
+
+
+@contextmanager
+def _config_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except KeyError as error:
         raise ClassifierError(f"The config files in {folder} lack {error}.") from error
     except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
         raise ClassifierError(f"The config files in {folder} cannot be used: {error}.") from error
-    return ModelConfig(classes, multi_label, preprocessing)
 
 
 def label_name(name: str) -> str:

@@ -45,7 +45,7 @@ class OnnxClassifier(PerPictureStage):
         if not np.isfinite(trial).all():
             raise ClassifierError(f"{path} gives scores that are not numbers.")
         self._gives_probabilities = last in ("Softmax", "Sigmoid")
-        self._independent = last == "Sigmoid" or (config.multi_label and last != "Softmax")
+        self.independent = last == "Sigmoid" or (config.multi_label and last != "Softmax")
 
     def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
         frames = [self._scores(frame) for frame in picture.frames]
@@ -58,13 +58,11 @@ class OnnxClassifier(PerPictureStage):
         if not np.isfinite(values).all():
             raise RefusedImageError(Refusal.UNSUPPORTED_IMAGE, "the model gave scores that are not numbers")
         if not self._gives_probabilities:
-            rivals = np.logaddexp(0, values) if self._independent else np.logaddexp.reduce(values)
+            rivals = np.logaddexp(0, values) if self.independent else np.logaddexp.reduce(values)
             values = np.exp(values - rivals)
         scores = dict.fromkeys(self._config.classes, 0.0)
         for label, value in zip(self._config.classes, values.tolist(), strict=True):
-            scores[label] = (
-                max(scores[label], value) if self._independent else min(scores[label] + value, 1.0)
-            )
+            scores[label] = max(scores[label], value) if self.independent else min(scores[label] + value, 1.0)
         return scores
 
     def _outputs(self, frame: Pixels) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """Find a model's files, and pin them so that every worker runs the same ones."""
 
 import hashlib
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,8 @@ from pathlib import Path, PurePosixPath
 from classifiers.errors import ClassifierError
 
 CONFIG, PREPROCESSOR = "config.json", "preprocessor_config.json"
-_USUAL_NETWORKS = ("model.onnx", "onnx/model.onnx")
+NETWORK, SAFETENSORS = "model.onnx", "model.safetensors"
+_USUAL_NETWORKS = (NETWORK, "onnx/model.onnx")
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>.+))?", re.ASCII)
 
 
@@ -23,12 +25,16 @@ class Pin:
     files: Sequence[str]
     """The network first, then its weights and config files."""
     sha256: str
+    converted: bool = False
+    """Then `files` and `sha256` are those of the ONNX model that was made from the origin."""
 
 
-def pin_model(name: str, network: str | None = None) -> Pin:
+def pin_model(name: str, network: str | None, cache_dir: Path | None) -> Pin:
     """Pin a folder, an ONNX file beside its config files, or `OWNER/NAME[@REVISION]` on the hub."""
     path = Path(name).expanduser().absolute()
     commit = None
+    if path.is_file() and path.name == SAFETENSORS:
+        path = path.parent
     if path.is_file():
         origin, files = str(path.parent), _choose(name, _listing(path.parent), path.name)
     elif path.is_dir():
@@ -39,18 +45,27 @@ def pin_model(name: str, network: str | None = None) -> Pin:
         files = _choose(name, listing, network)
     else:
         raise ClassifierError(f"The model {name!r} is neither a folder nor a hub name such as OWNER/NAME.")
-    return Pin(origin, commit, files, _digest(_folder(origin, commit, files), files))
+    return Pin(origin, commit, files, digest(_folder(origin, commit, files, cache_dir), files))
 
 
-def model_folder(pin: Pin) -> Path:
+def model_folder(pin: Pin, cache_dir: Path | None) -> Path:
     """Where the pinned files are, after downloading any that the hub's cache lacks."""
-    folder = _folder(pin.origin, pin.commit, pin.files)
-    if _digest(folder, pin.files) != pin.sha256:
+    if pin.converted:
+        folder = converted_folder(pin.sha256, cache_dir)
+    else:
+        folder = _folder(pin.origin, pin.commit, pin.files, cache_dir)
+    if digest(folder, pin.files) != pin.sha256:
         raise ClassifierError(
             f"The model {pin.origin} has changed since it was chosen. Put its files back, "
             "or adopt the new ones with `pixsieve policy set --model`."
         )
     return folder
+
+
+def converted_folder(name: str, cache_dir: Path | None) -> Path:
+    if cache_dir is None:
+        raise ClassifierError("A converted model needs a cache folder.")
+    return cache_dir.absolute() / "models" / name
 
 
 def _listing(folder: Path) -> set[str]:
@@ -60,8 +75,13 @@ def _listing(folder: Path) -> set[str]:
 
 def _choose(name: str, listing: Collection[str], network: str | None) -> list[str]:
     networks = sorted(file for file in listing if file.endswith(".onnx"))
-    if not networks:
-        raise ClassifierError(f"The model {name} has no .onnx file. docs/models.md shows how to export one.")
+    if not networks and network is None:
+        if SAFETENSORS not in listing:
+            raise ClassifierError(
+                f"The model {name} has no .onnx file and no {SAFETENSORS}. Weights in a pickle (.bin, .pt "
+                "or .pth) are never loaded, because they can run code."
+            )
+        networks = [SAFETENSORS]
     if network is None:
         network = next((file for file in _USUAL_NETWORKS if file in networks), None)
         network = networks[0] if len(networks) == 1 else network
@@ -77,7 +97,7 @@ def _choose(name: str, listing: Collection[str], network: str | None) -> list[st
     return [network, *weights, *(file for file in (CONFIG, PREPROCESSOR) if file in listing)]
 
 
-def _digest(folder: Path, files: Sequence[str]) -> str:
+def digest(folder: Path, files: Sequence[str]) -> str:
     whole = hashlib.sha256()
     for file in files:
         try:
@@ -95,20 +115,35 @@ def _hub_listing(repository: str, revision: str | None) -> tuple[str | None, lis
     from huggingface_hub import model_info
 
     with _hub_errors(repository):
-        info = model_info(repository, revision=revision, timeout=30)
+        info = model_info(repository, revision=revision, timeout=30, token=_token())
     if not info.sha:
         raise ClassifierError(f"The hub names no commit for the model {repository}.")
     return info.sha, [file.rfilename for file in info.siblings or ()]
 
 
-def _folder(origin: str, commit: str | None, files: Sequence[str]) -> Path:
+def _folder(origin: str, commit: str | None, files: Sequence[str], cache_dir: Path | None) -> Path:
     if commit is None:
         return Path(origin)
     from huggingface_hub import hf_hub_download
 
+    # The client's own choice is the home folder, which a service cannot write to.
+    hub_cache = None
+    if cache_dir and not any(map(os.environ.get, ("HF_HOME", "HF_HUB_CACHE"))):
+        hub_cache = cache_dir.absolute() / "hub"
+        os.environ.setdefault("HF_XET_CACHE", str(hub_cache / "xet"))
     with _hub_errors(origin):
-        paths = [Path(hf_hub_download(origin, file, revision=commit)) for file in files]
+        paths = [
+            Path(hf_hub_download(origin, file, revision=commit, cache_dir=hub_cache, token=_token()))
+            for file in files
+        ]
     return paths[0].parents[len(PurePosixPath(files[0]).parts) - 1]
+
+
+def _token() -> bool | None:
+    """None lets the client find the user's token. It fails on a home folder that it may not look into."""
+    from huggingface_hub.constants import HF_TOKEN_PATH
+
+    return None if os.environ.get("HF_TOKEN") or os.access(HF_TOKEN_PATH, os.R_OK) else False
 
 
 @contextmanager

@@ -44,6 +44,8 @@ class StageInfo:
     """The options to keep, as JSON values, with paths made absolute and revisions pinned."""
     short_side: int = 0
     """Frames are decoded with a long side of at least 320 px; this asks for a least short side as well."""
+    softmax: bool = False
+    """Whether the labels exclude each other, so that their scores add up to 1."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ class PerPictureStage(ABC):
 
 
 class StageModule(Protocol):
-    def describe(self, options: Options) -> StageInfo:
+    def describe(self, options: Options, runtime: Runtime) -> StageInfo:
         """Check the options, or raise ClassifierError. Given its own `StageInfo.options`, says the same."""
 
     def load(self, options: Options, runtime: Runtime) -> Stage:

@@ -12,7 +12,7 @@ REVISION = 1
 _Choice = TypeVar("_Choice", bound=StrEnum)
 
 
-def describe(options: Options) -> StageInfo:
+def describe(options: Options, runtime: Runtime) -> StageInfo:
     from classifiers.byte_stats.classifier import LABEL, SHIPPED, ByteClassifier, Distance
     from classifiers.byte_stats.estimators import Estimator
 

@@ -11,7 +11,7 @@ STEPS = {"second_look": True, "tile": True, "glance": False, "veto": True}
 """The steps that a chain file can switch, and their defaults."""
 
 
-def describe(options: Options) -> StageInfo:
+def describe(options: Options, runtime: Runtime) -> StageInfo:
     reject_unknown_options("detector", options, *STEPS)
     steps = STEPS | dict(options)
     for name, value in steps.items():

@@ -1,10 +1,14 @@
-"""A user's own ONNX classifier as a stage."""
+"""A user's own classifier as a stage."""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from classifiers.errors import ClassifierError
-from classifiers.model.source import Pin, model_folder, pin_model
-from classifiers.stages import Options, Runtime, Stage, StageInfo, reject_unknown_options
+from classifiers.model.source import SAFETENSORS, Pin, model_folder, pin_model
+from classifiers.stages import Options, Runtime, StageInfo, reject_unknown_options
+
+if TYPE_CHECKING:
+    from classifiers.model.network import OnnxClassifier
 
 REVISION = 1
 """Raise this with any change to the code that moves scores."""
@@ -12,32 +16,37 @@ ADULT_LABELS = frozenset({"adult", "explicit", "hentai", "nsfw", "nude", "nudity
 """Those of a model's labels that are flagged until the policy names others."""
 
 
-def describe(options: Options) -> StageInfo:
+def describe(options: Options, runtime: Runtime) -> StageInfo:
     from classifiers.model.config import read_config
 
     if "pin" not in options:
-        options = _pinned(options)
-        load(options, Runtime())  # A model that cannot run fails now, not in a job.
+        options = {"pin": asdict(_pinned(options, runtime))}
+        # A model that cannot run fails now, not in a job.
+        options = {**options, "softmax": not load(options, runtime).independent}
     pin = Pin(**options["pin"])
-    config = read_config(model_folder(pin))
+    config = read_config(model_folder(pin, runtime.cache_dir))
     labels = tuple(dict.fromkeys(config.classes))
     flags = tuple(label for label in labels if label in ADULT_LABELS)
     version = f"{REVISION}-{pin.sha256}"
-    return StageInfo(labels, version, flags, options=options, short_side=max(config.preprocessing.resized))
+    short_side, softmax = max(config.preprocessing.resized), options.get("softmax", False)
+    return StageInfo(labels, version, flags, options=options, short_side=short_side, softmax=softmax)
 
 
-def load(options: Options, runtime: Runtime) -> Stage:
+def load(options: Options, runtime: Runtime) -> "OnnxClassifier":
     from classifiers.model.config import read_config
     from classifiers.model.network import OnnxClassifier
 
     pin = Pin(**options["pin"])
-    folder = model_folder(pin)
+    folder = model_folder(pin, runtime.cache_dir)
     return OnnxClassifier(folder / pin.files[0], read_config(folder), runtime)
 
 
-def _pinned(options: Options) -> Options:
+def _pinned(options: Options, runtime: Runtime) -> Pin:
+    from classifiers.model.conversion import convert
+
     reject_unknown_options("model", options, "model", "file")
     name, network = options.get("model"), options.get("file")
     if not isinstance(name, str) or not name:
         raise ClassifierError('The stage \'model\' needs model = "FOLDER" or model = "OWNER/NAME".')
-    return {"pin": asdict(pin_model(name, network))}
+    pin = pin_model(name, network, runtime.cache_dir)
+    return convert(pin, runtime.cache_dir) if pin.files[0] == SAFETENSORS else pin

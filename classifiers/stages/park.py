@@ -9,7 +9,7 @@ REVISION = 1
 """Raise this with any change to the code that moves scores."""
 
 
-def describe(options: Options) -> StageInfo:
+def describe(options: Options, runtime: Runtime) -> StageInfo:
     reject_unknown_options("park", options, "tables", "quantise")
     tables = read_tables("park", options.get("tables", SHIPPED))
     CriticalValues.from_tables(tables)

@@ -28,7 +28,7 @@ class SkinShare(PerPictureStage):
         return Finding({LABEL: share}, f"{share:.0%} of the pixels have a skin colour")
 
 
-def describe(options: Options) -> StageInfo:
+def describe(options: Options, runtime: Runtime) -> StageInfo:
     reject_unknown_options("skin", options)
     return StageInfo(labels=(LABEL,), version="1", default_flags=(LABEL,))
 

@@ -104,7 +104,7 @@ class Submission:
             raise BadValue(" ".join([*self._said, str(error), *self._problems[:1]])) from None
         if self._service.runner:
             with store.read() as connection:
-                check_chain(load_policy(connection).chain)
+                check_chain(load_policy(connection).chain, self._service.settings)
         new = NewJob(inputs, self._options, priority=self._priority, idempotency_key=self._key)
         job_id, is_new = create_job(store, new, bad_lines)
         with store.read() as connection:

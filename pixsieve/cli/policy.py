@@ -59,11 +59,12 @@ def set_(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Change the policy. Verdicts follow from the stored scores, with no fetch."""
-    from pixsieve.policies import ready_store, stored_policy, with_verdict_rules
+    from pixsieve.policies import machine_for, ready_store, share_models, stored_policy, with_verdict_rules
     from pixsieve.settings import load_settings
     from reports.blocklist.listing import UNRELIABLE_CHAINS
     from reports.verdicts.policy_change import NeedsConfirmation, change_policy
-    from worker.chains import Machine, load_choice
+    from store.model_files import forget_unused_models
+    from worker.chains import load_choice
 
     settings = load_settings()
     old = stored_policy(settings)
@@ -72,14 +73,19 @@ def set_(
     shared = tuple(
         rule for rule in dict.fromkeys([*old.verdicts.shared_hosts, *added]) if rule not in removed
     )
-    new = with_verdict_rules(options.applied_to(old), shared_hosts=shared, **values)
+    new = with_verdict_rules(options.applied_to(old, settings.cache_dir), shared_hosts=shared, **values)
     if new.chain != old.chain:
-        load_choice(new.chain, settings.limits, Machine(settings.cache_dir, settings.precision))
+        load_choice(new.chain, settings.limits, machine_for(settings))
+    store = ready_store(settings)
+    if options.model or options.chain:
+        share_models(store, new.chain, settings.cache_dir)
     try:
-        changes = change_policy(ready_store(settings), new, confirmed=yes, author=author_or_user(author))
+        changes = change_policy(store, new, confirmed=yes, author=author_or_user(author))
     except NeedsConfirmation as error:
         print_rows((change._asdict() for change in error.changes), format)
         raise UserError(f"{error} Add --yes to go ahead.") from None
+    finally:
+        store.write(forget_unused_models)
     print_rows((change._asdict() for change in changes), format, ("source", "old", "new"))
     flags = ", ".join(new.rule.flags)
     say(

@@ -76,7 +76,7 @@ class ProcessPool(thread.TaskPool):
             self.service = ClusterService(app.settings, app)
             with self.service.store.read() as connection:
                 chain = load_policy(connection).chain
-            check_chain(chain)
+            check_chain(chain, app.settings)
             setup = setup_for(app.settings, CLUSTER_POOL, processes, (chain, app.settings.limits))
         self._setup = replace(
             setup, drain_seconds=app.settings.drain_seconds, start_logging=app.start_logging

@@ -1,10 +1,10 @@
 """From the settings to what a worker process is told."""
 
+from pixsieve.policies import machine_for
 from pixsieve.runners.cpus import usable_cpus
 from pixsieve.settings import Settings
 from reports.verdicts.policy import ChainChoice
 from store.queue.job_options import Limits
-from worker.chains import Machine
 from worker.fetch.web.uplink import Uplink
 from worker.setup import Setup
 
@@ -14,5 +14,5 @@ def setup_for(
 ) -> Setup:
     uplink = Uplink(settings.proxy, settings.ca_file, settings.contact)
     uplink.check()
-    machine = Machine(settings.cache_dir, settings.precision, threads=max(1, usable_cpus() // processes))
+    machine = machine_for(settings, threads=max(1, usable_cpus() // processes))
     return Setup(settings.database_url, pool, machine, uplink, int(settings.memory_budget), warm)

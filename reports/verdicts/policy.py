@@ -14,6 +14,8 @@ from store.schema.evidence import chains, policy
 
 DEFAULT_THRESHOLD = 0.5
 SCORE_DIGITS = 4
+ROUNDING_EXCESS = 0.005
+"""How far above 1 the rounded scores of one softmax may add up."""
 DAY_SECONDS = 86400
 
 
@@ -21,13 +23,22 @@ DAY_SECONDS = 86400
 class FlagRule:
     flags: tuple[str, ...]
     threshold: float = DEFAULT_THRESHOLD
+    softmaxes: tuple[tuple[str, ...], ...] = ()
+    """Each holds all the labels of one softmax. They exclude each other, so the flagged ones add up."""
 
     def __post_init__(self) -> None:
         if not 0 < self.threshold <= 1:
             raise BadValue(f"The threshold must be above 0 and at most 1, not {self.threshold}.")
 
     def score(self, scores: Mapping[str, float]) -> float:
-        return max(scores.get(label, 0.0) for label in self.flags)
+        highest = max(scores.get(label, 0.0) for label in self.flags)
+        return max([highest, *(self._flagged_share(scores, labels) for labels in self.softmaxes)])
+
+    def _flagged_share(self, scores: Mapping[str, float], softmax: tuple[str, ...]) -> float:
+        flagged = sum(scores.get(label, 0.0) for label in self.flags if label in softmax)
+        # An animation keeps each label's highest score. What exceeds 1 comes from different frames.
+        excess = sum(scores.get(label, 0.0) for label in softmax) - 1
+        return min(round(flagged - (excess if excess > ROUNDING_EXCESS else 0), SCORE_DIGITS), 1.0)
 
     def is_flagged(self, scores: Mapping[str, float]) -> bool:
         return self.score(scores) >= self.threshold
@@ -126,13 +137,13 @@ def chain_by_id(connection: Connection, chain_id: int) -> ChainChoice:
 
 def flag_rules(connection: Connection) -> dict[int, FlagRule]:
     """The rule of every chain that the store has used, by the chain's id."""
-    rows = connection.execute(select(chains.c.id, chains.c.flags, chains.c.threshold))
+    rows = connection.execute(select(chains.c.id, chains.c.flags, chains.c.threshold, chains.c.softmaxes))
     return {row.id: _rule(row) for row in rows}
 
 
 def save_policy(connection: Connection, new: Policy) -> int:
     """Return the chain's id. This derives nothing anew: see reports.verdicts.policy_change."""
-    values = {**asdict(new.chain), "flags": list(new.rule.flags), "threshold": new.rule.threshold}
+    values = {**asdict(new.chain), **asdict(new.rule)}
     chain_id = connection.scalar(
         update(chains).where(chains.c.version == new.chain.version).values(values).returning(chains.c.id)
     )
@@ -145,7 +156,7 @@ def save_policy(connection: Connection, new: Policy) -> int:
 
 
 def _rule(row: Any) -> FlagRule:
-    return FlagRule(tuple(row.flags), row.threshold)
+    return FlagRule(tuple(row.flags), row.threshold, tuple(map(tuple, row.softmaxes)))
 
 
 def _verdict_rules(values: Mapping[str, Any]) -> VerdictRules:

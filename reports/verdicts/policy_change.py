@@ -43,7 +43,8 @@ def change_policy(store: Store, new: Policy, *, confirmed: bool, author: str = "
 
 def _difference(old: Policy | None, new: Policy) -> str:
     def values(policy: Policy) -> dict[str, object]:
-        return {"chain": policy.chain.version, **asdict(policy.rule), **asdict(policy.verdicts)}
+        rule = {**asdict(policy.rule), "softmaxes": len(policy.rule.softmaxes)}
+        return {"chain": policy.chain.version, **rule, **asdict(policy.verdicts)}
 
     def text(value: object) -> str:
         return f"[{', '.join(value)}]" if isinstance(value, tuple) else str(value)

@@ -14,6 +14,16 @@ chains = Table(
     # Each chain keeps the rule last set for it, so its old scores stand after a change of chain.
     Column("flags", JSON, nullable=False),
     Column("threshold", Double, nullable=False),
+    Column("softmaxes", JSON, nullable=False, server_default="[]"),
+)
+
+model_files = Table(
+    "model_files",
+    metadata,
+    Column("sha256", Text, primary_key=True),  # of the whole model
+    Column("file", Text, primary_key=True),
+    Column("part", Integer, primary_key=True, autoincrement=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 policy = Table(

@@ -10,8 +10,9 @@ from pixsieve.api.context import SUBMIT, Server, Service
 from pixsieve.api.errors import TooLarge
 from pixsieve.api.models import Image
 from pixsieve.classifying import classified_row
+from pixsieve.policies import machine_for
 from reports.verdicts.policy import load_policy
-from worker.chains import Machine, load_choice
+from worker.chains import load_choice
 
 router = APIRouter(tags=["classify"], dependencies=SUBMIT)
 
@@ -31,5 +32,5 @@ def _classify(file: UploadFile, server: Service) -> dict[str, Any]:
     settings = server.settings
     with server.store.read() as connection:
         policy = load_policy(connection)
-    chain = load_choice(policy.chain, settings.limits, Machine(settings.cache_dir, settings.precision))
+    chain = load_choice(policy.chain, settings.limits, machine_for(settings))
     return classified_row(file.filename or "", None, file.file.read(), chain, policy, server.store)

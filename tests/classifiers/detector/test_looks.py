@@ -15,7 +15,7 @@ def examine(tmp_path_factory):
     runtime = Runtime(cache_dir=tmp_path_factory.mktemp("compiled"))
 
     def examine(blobs, **options):
-        stage = detector.load(detector.describe(options).options, runtime)
+        stage = detector.load(detector.describe(options, runtime).options, runtime)
         return stage.examine([decode(blob) for blob in blobs], explain=True)
 
     return examine

@@ -148,3 +148,9 @@ def test_a_hub_model_stays_at_its_commit_and_needs_the_hub_only_once_per_machine
         older = on("operator", f"print(resolve_chain(model='example/colours@{'a' * 40}').version)")
         assert older.stdout.strip() == ChainSpec.from_json(chosen.stdout).version
         assert "hub did not supply it: 404" in on("operator", "resolve_chain(model='example/none')").stderr
+
+
+def test_a_second_opinion_adds_up_the_adult_classes_of_a_softmax(tmp_path):
+    model = colour_model(tmp_path, labels=("porn", "hentai", "neutral"), gain=0)
+    doubted = scores(resolve_chain("park", str(model), second_opinion=True), swatch(SKIN))
+    assert doubted["adult"] == pytest.approx(2 / 3)
