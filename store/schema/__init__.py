@@ -19,5 +19,5 @@ __all__ = [
     "summaries",
 ]
 
-REVISION = "0007"
+REVISION = "0008"
 """The newest migration."""
