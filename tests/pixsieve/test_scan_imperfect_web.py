@@ -36,6 +36,7 @@ COOKIES = {
     "utf8-cookie-end": (["a=voilà".encode()], "a=voilà".encode()),
     "latin1-cookie": ([b"city=K\xf6ln"], b"city=K\xf6ln"),
     "json-cookie": ([b'a[b]={"c": "d, e\\"}'], b'a[b]={"c": "d, e\\"}'),
+    "140-cookies": ([b"c%d=1" % n for n in range(140)], b"; ".join(b"c%d=1" % n for n in range(140))),
     "nameless-cookie": ([b"adult"], b"adult"),
     "odd-attributes": ([b"a=b; Max-Age=soon; Expires=never; Domain; Version=x; Port=1;;"], b"a=b"),
     "unusable-cookies": ([b"big=" + b"x" * 5000, b"bell=\x07", b"", b"a=b"], b"a=b"),
@@ -59,6 +60,8 @@ PAGES = {
     "page-cookie": message(HTML, "Set-Cookie: city=Köln".encode()),
     "page-too-long": message(HTML, TYPE, b"Content-Length: 99999", length=False),
     "page-no-last-chunk": chunked(HTML + b"</html>", TYPE, last=b""),
+    "page-type-twice": message(b"Welcome " + HTML, TYPE, TYPE + b"; charset=utf-8"),
+    "page-refresh-twice": message(HTML[:15], TYPE, *[b"Refresh: 0;url=/b"] * 2, b"Connection: close"),
     "page-odd-charset": message(HTML, b"Content-Type: text/html; charset=\xe9\x01; charset*=x'y'%ff"),
 }
 
@@ -152,6 +155,7 @@ def served():
         pages = {name: web.add(f"{name}.test", "/", Raw(reply)) for name, reply in PAGES.items()}
         for name in pages:
             web.add(f"{name}.test", "/a.jpg", Reply(PHOTO))
+            web.add(f"{name}.test", "/b", Reply(HTML))
         yield SimpleNamespace(root=root, web=web, inner=inner, urls=urls, pages=pages)
 
 
@@ -189,7 +193,9 @@ def shown(served, tmp_path_factory):
     loaded = """async urls => Promise.all(urls.map(url => new Promise(answer => Object.assign(new Image(),
         {onload: () => answer(true), onerror: () => answer(false), src: url}))))"""
     found = {}
-    with chromium(names="*.test", env=os.environ | {"HOME": str(home)}) as browser:
+    with chromium(
+        names="*.test", env=os.environ | {"HOME": str(home)}, ports={"bare.test": served.web.port}
+    ) as browser:
         tab = browser.new_page()
         tab.set_default_timeout(PATIENCE_MS)
         tab.goto(served.web.add("viewer.test", "/", page()))
@@ -198,13 +204,15 @@ def shown(served, tmp_path_factory):
             [found[name]] = tab.evaluate(loaded, [served.urls[name]])
         names = [name for name in SHOWN if name not in found]
         found |= zip(names, tab.evaluate(loaded, [served.urls[name] for name in names]), strict=True)
+        served.web.add("bare.test", "/a.jpg", Raw(PHOTO))
+        [found["no-head"]] = tab.evaluate(loaded, ["http://bare.test/a.jpg"])
         for name, url in served.pages.items():
             tab.goto(url, wait_until="commit")
             found[name] = tab.wait_for_function("document.images[0]?.naturalWidth").json_value() > 0
     return found
 
 
-@pytest.mark.parametrize("name", [*SHOWN, *PAGES])
+@pytest.mark.parametrize("name", [*SHOWN, *PAGES, "no-head"])
 def test_chromium_shows_it(shown, name):
     assert shown[name]
 

@@ -15,12 +15,13 @@ PATIENCE_MS = 120_000
 
 
 @contextmanager
-def chromium(names=None, env=None):
-    """`names` is a pattern for the hosts that lead to loopback."""
+def chromium(names=None, env=None, ports=None):
+    """`names` is a pattern for the hosts that lead to loopback, and `ports` sends a host to another port."""
     from playwright.sync_api import expect, sync_playwright
 
     path = program("chromium")
-    rules = [f"MAP {names} 127.0.0.1"] * bool(names) + ["MAP * ~NOTFOUND", "EXCLUDE 127.0.0.1"]
+    rules = [f"MAP {host} 127.0.0.1:{port}" for host, port in (ports or {}).items()]
+    rules += [f"MAP {names} 127.0.0.1"] * bool(names) + ["MAP * ~NOTFOUND", "EXCLUDE 127.0.0.1"]
     args = [*_OFFLINE, f"--host-resolver-rules={', '.join(rules)}"]
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:

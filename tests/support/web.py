@@ -1,6 +1,7 @@
 """A web on loopback: one real server for any `*.test` host, with a log of what it was asked."""
 
 import hashlib
+import re
 import threading
 import time
 from contextlib import suppress
@@ -71,7 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        web, host = self.server.web, self.headers["Host"].rpartition(":")[0]
+        web, host = self.server.web, re.sub(r":\d+$", "", self.headers["Host"])
         self.visit = Visit(host, self.path, self.headers, self.client_address[1], time.monotonic())
         web.log.append(self.visit)
         routes = web.routes

@@ -1,7 +1,7 @@
 import asyncio
 import socket
 import threading
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 import httpx
 import pytest
@@ -23,12 +23,12 @@ def bodies(*urls, uplink=None, before_reading=0.0):
 
     async def get_all():
         network, found = Connections(POLICY, uplink or Uplink()), []
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(60), AsyncExitStack() as stack:
+            stack.push_async_callback(network.close)
             for url in urls:
                 response = await network.send(httpx.Request("GET", url), network.shared)
                 await asyncio.sleep(before_reading)
                 found.append(await response.aread())
-        await network.close()
         return found
 
     return uvloop.run(get_all())
@@ -74,6 +74,15 @@ def test_a_slow_reader_loses_nothing_when_tls_ends_with_no_close_notify(root, si
     with Web(Certificate("a", root, hosts=["a.test"]).server_context()) as web:
         url = web.add("a.test", "/", Raw(message(bytes(size), length=False)))
         assert len(*bodies(url, uplink=Uplink(ca_file=root.path), before_reading=0.2)) == size
+
+
+def test_a_reply_with_no_head_is_taken_on_the_usual_port_only(web):
+    """Through a proxy, as the test has no port 80."""
+    web.add("a.test", "*", Raw(b"<html>No head."))
+    uplink = Uplink(f"http://127.0.0.1:{web.port}")
+    assert bodies("http://a.test/", uplink=uplink) == [b"<html>No head."]
+    with pytest.raises(httpx.RemoteProtocolError):
+        bodies(web.url("a.test"), uplink=uplink)
 
 
 def test_a_proxy_gets_its_password_and_an_issuer_is_fetched_through_it(root, web):

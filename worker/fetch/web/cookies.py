@@ -5,7 +5,7 @@ from http.cookiejar import Cookie
 
 import httpx
 
-MAX_COOKIES = 50
+MAX_COOKIES = 180  # as many as Chromium keeps for a site
 MAX_COOKIE_BYTES = 4096
 
 

@@ -24,6 +24,7 @@ _FIELD = re.compile(rb"[\r\n](%s)[ \t]*+:([^\r\n]*+)" % _TOKEN)
 _CHUNK_SIZE = re.compile(rb"[ \t]*+([0-9a-fA-F]++)[ \t]*+(?:;.*+)?", re.S)
 _SENDABLE = re.compile(rb"%s [^\0-\x20]++ HTTP/1\.1(?:\r\n%s: [^\0\r\n]*+)*+" % (_TOKEN, _TOKEN))
 _FRAMING = (b"content-length", b"transfer-encoding", b"connection")
+_SINGLE = frozenset(b"content-type content-range etag last-modified refresh retry-after".split())
 _NO_BODY = (101, 204, 205, 304)
 
 
@@ -62,13 +63,14 @@ def parse_head(text: bytes, method: str) -> Head:
         raise httpx.RemoteProtocolError(f"it begins with {text[:20]!r}")
     major, minor, digits = start.groups(b"")
     status, modern = int(digits or 200), (major, minor) >= (b"1", b"1")
-    fields, framing = [], dict[bytes, set[bytes]]()
+    found, framing = [], dict[bytes, set[bytes]]()
     for name, value in _FIELD.findall(_FOLD.sub(b" ", text[start.end() :]).replace(b"\0", b" ")):
         name = name.lower()
         if name in _FRAMING:
             framing.setdefault(name, set()).update(map(bytes.strip, value.lower().split(b",")))
         else:
-            fields.append((name, value.strip(b" \t")))
+            found.append((name, value.strip(b" \t")))
+    fields = _without_repeats(found)
     lengths, codings, options = (framing.get(name, set()) - {b""} for name in _FRAMING)
     keep_alive = b"close" not in options and (modern or b"keep-alive" in options) and status != 101
     if status in _NO_BODY or method == "HEAD":
@@ -83,6 +85,17 @@ def parse_head(text: bytes, method: str) -> Head:
             status, [*fields, (b"content-length", b"%d" % known)], length=known, keep_alive=keep_alive
         )
     return Head(status, fields)
+
+
+def _without_repeats(fields: list[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
+    """An application and its web server may both set a field, and httpx would join the two with a comma."""
+    kept: dict[bytes | int, tuple[bytes, bytes]] = {}
+    for number, (name, value) in enumerate(fields):
+        if name not in _SINGLE:
+            kept[number] = name, value
+        elif name not in kept or (name == b"content-type" and b"charset" not in kept[name][1].lower()):
+            kept[name] = name, value
+    return list(kept.values())
 
 
 async def read_head(incoming: Incoming, method: str, *, may_be_bare: bool) -> Head:

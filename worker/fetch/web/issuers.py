@@ -36,11 +36,16 @@ async def add_missing_issuers(
             if not addresses:
                 return
             new = _certificates(await download(addresses.pop(0)))[:MAX_CERTIFICATES_IN_A_FILE]
-            found += new
+            found += [one for one in new if _loosely(one.subject) != _loosely(one.issuer)]
             if path := _path_to_root(leaf, host, found, context):
                 context.load_verify_locations(cadata=b"".join(one.public_bytes(Encoding.DER) for one in path))
                 return
             addresses = [address for one in new for address in _issuer_addresses(one)] + addresses
+
+
+def _loosely(name: x509.Name) -> set[str]:
+    """OpenSSL compares names so, and would trust as a root whatever seems to have issued itself."""
+    return {"".join(str(part.value).lower().split()) for part in name}
 
 
 def _issuer_addresses(certificate: x509.Certificate) -> list[str]:
