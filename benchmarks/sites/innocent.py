@@ -155,10 +155,28 @@ def corner(site: Site) -> Section:
     return flagged
 
 
+def _without_thumbnails(page: Page) -> Page:
+    cards = [card._replace(src=None) if card.caption else card for card in page.cards]
+    return replace(page, cards=cards)
+
+
 def corner_with(*options: str) -> Build:
     def build(site: Site) -> None:
-        corner(site)
-        site.options = options
+        host, flagged, site.options = site.main, corner(site), options
+        if site.chance.random() < 0.7:
+            # Pages without the site's template, which lead to each other alone, on a site whose
+            # listings are text.
+            host.sitemap, site.start = Sitemap.NONE, host.origin + flagged.paths[0]
+            others = host.theme.menu(
+                "links", (Link(p, flagged.title(n)) for n, p in enumerate(flagged.paths))
+            )
+            for item, path in enumerate(flagged.paths):
+                body = host.theme.cards(flagged.own_cards(item)) + others
+                host.files[path] = fixed(document(flagged.title(item), body))
+            for path in set(host.pages) - set(flagged.paths):
+                change_page(host, path, _without_thumbnails)
+            host.sidebar_cards = ()
+            put_first(host, "/", [Card(None, flagged.paths[0], flagged.title(0))])
 
     return build
 
