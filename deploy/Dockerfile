@@ -11,6 +11,10 @@ COPY worker worker
 RUN python -m venv /opt/pixsieve && /opt/pixsieve/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.11-slim-bookworm
+# The browser, for sites that scripts build. Its sandbox needs user namespaces: see docs/browser.md.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends chromium-headless-shell fonts-dejavu-core \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/pixsieve /opt/pixsieve
 RUN useradd --uid 10001 --user-group --create-home pixsieve \
     && install -d -o pixsieve -g pixsieve /var/cache/pixsieve

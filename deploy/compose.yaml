@@ -77,6 +77,10 @@ services:
     command: [worker, --concurrency, "${WORKER_PROCESSES:-1}", --listen, "0.0.0.0:9100"]
     cpus: ${WORKER_PROCESSES:-1}
     stop_grace_period: 30s
+    shm_size: 512mb
+    # Docker's seccomp profile keeps Chromium's sandbox from starting, and the worker then has no browser.
+    # Uncomment this line, or name a profile that allows clone, unshare, setns and chroot: docs/browser.md.
+    # security_opt: ["no-new-privileges:true", "seccomp=unconfined"]
     healthcheck: *health
 
   serve:

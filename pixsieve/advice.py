@@ -1,12 +1,13 @@
 """What to tell the operator when a job has ended."""
 
-from sqlalchemy import Connection, func
+from sqlalchemy import Connection, func, select
 
 from classifiers.results import Refusal
 from reports.queries.images import commonest_failure
 from reports.queries.sources import SourceFilter, sources_query
 from store.codes import Outcome, Reason, Verdict
 from store.schema.evidence import sources
+from store.schema.queue import items
 
 SUSPECTS_SHOWN = 5
 
@@ -27,6 +28,7 @@ CURES: dict[str, str] = {
     Reason.NOT_AN_IMAGE: "These may be error pages or the wrong column of a list (--column).",
     Reason.ROBOTS: "For sites of your own, scan again with --ignore-robots.",
     Reason.ROBOTS_UNAVAILABLE: _RETRY + " For sites of your own, use --ignore-robots.",
+    Reason.RENDER_FAILED: "`pixsieve doctor` tries the browser. " + _RETRY,
     Reason.UNREADABLE: "Check the files' permissions. " + _RETRY,
     Reason.BUCKET_ERROR: "Check the endpoint. " + _RETRY,
     Refusal.TOO_MANY_PIXELS: "Raise the setting max_pixels if such images matter.",
@@ -44,6 +46,12 @@ def advice_on_failures(connection: Connection, job_id: int) -> list[str]:
             lines.append(
                 f"Most often {outcome}: {worst.reason} ({worst[1]}), such as: {worst.detail}. {cure}"
             )
+    unrendered = select(func.count(), func.min(items.c.detail)).where(
+        items.c.job_id == job_id, items.c.reason == Reason.NO_BROWSER
+    )
+    count, cure = connection.execute(unrendered).one()
+    if count:
+        lines.append(f"Pages that need a browser: {count}. {cure} Then scan their sites again.")
     return lines
 
 

@@ -1,5 +1,6 @@
 """Trying each part of a set-up. A check changes nothing, and says how to mend what it finds."""
 
+import asyncio
 import io
 from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
@@ -26,6 +27,7 @@ from store.errors import StoreError, UserError
 from store.names.s3_urls import ObjectName
 from store.queue.processes import Role, live_processes
 from worker.chains import load_choice
+from worker.fetch.browser.chromium import HOW_TO_INSTALL, NoBrowser, find_chromium, try_chromium, uses_sandbox
 from worker.outcomes import Failure
 from worker.results import JobFailure
 
@@ -94,10 +96,14 @@ def _services(settings: Settings) -> Finding:
     if settings.broker_url is None or (store := usable_store(settings)) is None:
         return Finding(Status.SKIPPED, "There is no cluster to look at.")
     with store.read() as connection:
-        live = {role: len(live_processes(connection, role, CLUSTER_POOL)) for role in Role}
-    detail = f"Schedulers: {live[Role.SCHEDULER]}. Worker processes: {live[Role.WORKER]}."
-    if missing := [f"`pixsieve {role}`" for role, count in live.items() if not count]:
+        live = {role: live_processes(connection, role, CLUSTER_POOL) for role in Role}
+    browsers = sum(process.browser for process in live[Role.WORKER])
+    detail = f"Schedulers: {len(live[Role.SCHEDULER])}. Worker processes: {len(live[Role.WORKER])}."
+    if missing := [f"`pixsieve {role}`" for role, processes in live.items() if not processes]:
         return Finding(Status.WARNING, detail, f"Start {' and '.join(missing)}.")
+    detail += f" With a browser: {browsers}."
+    if not browsers:
+        return Finding(Status.WARNING, detail, f"On a worker's machine: {HOW_TO_INSTALL}")
     return Finding(Status.OK, detail)
 
 
@@ -120,6 +126,20 @@ def _model(settings: Settings) -> Finding:
     if isinstance(result, Refused):
         return Finding(Status.FAILED, f"A sample picture was refused: {result.detail}.", "Install again.")
     return Finding(Status.OK, f"The chain {chain.name}, version {chain.version}; {usable_cpus()} CPUs.")
+
+
+def _browser(settings: Settings) -> Finding:
+    try:
+        program = find_chromium(settings.browser)
+        version = asyncio.run(try_chromium(program, settings.cache_dir))
+    except NoBrowser as error:
+        return Finding(
+            Status.WARNING, "Sites that scripts build cannot be seen, and go to review.", str(error)
+        )
+    if uses_sandbox():
+        return Finding(Status.OK, f"{program} {version}, in its sandbox.")
+    cure = "Run pixsieve as another user."
+    return Finding(Status.WARNING, f"{program} {version} runs as root, and so without its sandbox.", cure)
 
 
 def _filter(settings: Settings) -> Finding:
@@ -179,6 +199,7 @@ CHECKS: dict[str, Check] = {
     "broker": _broker,
     "services": _services,
     "model": _model,
+    "browser": _browser,
     "filter": _filter,
     "list": _list,
     "notices": _notices,

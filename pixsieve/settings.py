@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     # How this machine works.
     precision: Literal["auto", "f32"] = "auto"
     memory_budget: Size = ByteSize(96 * 2**20)
+    browser: str = "auto"
     proxy: str | None = Field(None, repr=False)
     ca_file: FilePath | None = None
     contact: str | None = Field(None, pattern=r"^[ -~]+$")

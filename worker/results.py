@@ -10,6 +10,7 @@ from store.queue.items import Context
 from store.queue.lanes import OriginNews
 from worker.discovery.page import Page
 from worker.discovery.sitemap import Sitemap
+from worker.fetch.browser.buttons import Button
 from worker.outcomes import Failure
 
 
@@ -34,6 +35,21 @@ class ImageResult(NamedTuple):
     last_modified: str | None = None
 
 
+class Frame(NamedTuple):
+    url: Url
+    page: Page
+    inline: bool
+    """It has no address of its own, so `url` is its parent's. Ads often come so."""
+
+
+class Rendering(NamedTuple):
+    frames: Sequence[Frame]
+    """The visible ones. The document's content holds nothing of theirs."""
+    pressed: frozenset[Button]
+    complete: bool
+    """False if a limit cut it short, or a script, frame or API call of the site's own was refused."""
+
+
 @dataclass(frozen=True)
 class Document:
     url: Url
@@ -44,6 +60,10 @@ class Document:
     """Those that the site's robots.txt names."""
     inline: Sequence[ImageResult] = ()
     cookies: str | None = None
+    styles: str | None = None
+    """JSON: the style sheets that were fetched for it, by their URLs."""
+    rendering: Rendering | None = None
+    """None for a page that was read without a browser."""
 
 
 class StoredObject(NamedTuple):

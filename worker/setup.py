@@ -20,6 +20,8 @@ class Setup:
     machine: Machine
     uplink: Uplink
     memory_bytes: int
+    browser: str
+    """The setting: "auto", "none", or a program."""
     warm: tuple[ChainChoice, Limits] | None = None
     """A chain to load before the first batch comes."""
     drain_seconds: float = 0

@@ -15,6 +15,12 @@ spec:
         - name: pixsieve
           # It starts a process for each CPU of its limit.
           args: [worker, --listen, "0.0.0.0:9100"]
+          # RuntimeDefault keeps Chromium's sandbox from starting, and the worker then has no browser. Uncomment
+          # these lines, or name a profile that allows clone, unshare, setns and chroot: docs/browser.md.
+          # securityContext:
+          #   seccompProfile: {type: Unconfined}
+          volumeMounts:
+            - {name: shm, mountPath: /dev/shm}
           ports:
             - {name: http, containerPort: 9100}
           resources:
@@ -28,3 +34,5 @@ spec:
             httpGet: {path: /ready, port: http}
             periodSeconds: 15
             timeoutSeconds: 10
+      volumes:
+        - {name: shm, emptyDir: {medium: Memory, sizeLimit: 512Mi}}

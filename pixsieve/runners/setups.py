@@ -15,4 +15,6 @@ def setup_for(
     uplink = Uplink(settings.proxy, settings.ca_file, settings.contact)
     uplink.check()
     machine = machine_for(settings, threads=max(1, usable_cpus() // processes))
-    return Setup(settings.database_url, pool, machine, uplink, int(settings.memory_budget), warm)
+    return Setup(
+        settings.database_url, pool, machine, uplink, int(settings.memory_budget), settings.browser, warm
+    )

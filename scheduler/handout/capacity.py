@@ -20,6 +20,7 @@ _LOADS = select(batches.c.process_id, batches.c.load, batches.c.alone)
 class Capacity:
     process_id: str
     refused_chains: frozenset[int]
+    has_browser: bool = False
     load: int = 0
     batches: int = 0
     alone: bool = False
@@ -43,7 +44,7 @@ class Capacity:
 def capacities(connection: Connection, pool: str) -> list[Capacity]:
     """The oldest process first."""
     found = {
-        process.id: Capacity(process.id, frozenset(map(int, process.refused)))
+        process.id: Capacity(process.id, frozenset(map(int, process.refused)), process.browser)
         for process in live_processes(connection, Role.WORKER, pool)
         if not process.draining
     }

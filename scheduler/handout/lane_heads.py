@@ -10,8 +10,10 @@ from store.queue.leases import in_state
 from store.schema.queue import items
 
 
-def waiting_in(lane_id: Any) -> Select[Any, Any]:
-    query = select(items.c.id, items.c.not_before).where(items.c.lane_id == lane_id, in_state(State.WAITING))
+def waiting_in(lane_id: Any) -> Select[Any]:
+    query = select(*items.c["id", "not_before", "kind"]).where(
+        items.c.lane_id == lane_id, in_state(State.WAITING)
+    )
     return query.order_by(items.c.not_before, items.c.id)
 
 

@@ -10,15 +10,17 @@ from sqlalchemy import Connection, Double, Row, Select, bindparam, exists, func,
 
 from scheduler.handout.capacity import BATCH_ITEMS, Capacity
 from scheduler.handout.lane_heads import first_waiting, waiting_in
+from scheduler.handout.lending import usage_of
 from scheduler.handout.politeness import MAX_PAUSE_SECONDS, PROBE_SECONDS, Offer, Usage, is_failing, offer_for
+from scheduler.handout.renderers import RENDERS_PER_BATCH, RETRY_SECONDS, Renderers
 from store.bulk import among
-from store.codes import State
+from store.codes import Kind, State
 from store.queue.clock import queue_time
 from store.queue.job_options import JobOptions
 from store.queue.jobs import JobRow, finished_items, set_job
 from store.queue.lanes import LANE_STATES, LaneState, set_turns
 from store.queue.leases import SUSPECT_STRIKES, Terms, in_state, lease_items
-from store.schema.queue import grants, hosts, items, lanes
+from store.schema.queue import grants, hosts, items, lanes, loans
 
 SMALLEST_BATCH_ITEMS = 4
 LEAST_ITEMS_PER_HOST = 8
@@ -35,9 +37,10 @@ def ready_lanes(job_id: Any) -> Select[Any]:
     """It takes the parameter `time`."""
     time = bindparam("time", type_=Double)
     taken = exists().where(grants.c.host == lanes.c.host, grants.c.share >= 1)
+    wanted = exists().where(loans.c.host == lanes.c.host)
     pause = func.coalesce(hosts.c.not_before, 0) - time
     unpaused = (pause <= 0) | (pause > MAX_PAUSE_SECONDS)
-    return LANE_STATES.where(lanes.c.job_id == job_id, lanes.c.ready_at <= time, unpaused, ~taken)
+    return LANE_STATES.where(lanes.c.job_id == job_id, lanes.c.ready_at <= time, unpaused, ~taken, ~wanted)
 
 
 # Not EXISTS, which PostgreSQL may answer by reading the whole table.
@@ -66,7 +69,8 @@ class _Draft:
 
 
 class Plan:
-    def __init__(self, connection: Connection, job: JobRow) -> None:
+    def __init__(self, connection: Connection, job: JobRow, workers: Sequence[Capacity]) -> None:
+        self._renderers = Renderers(connection, workers)
         self._connection = connection
         self._job = job
         self._options = JobOptions.from_json(job.options)
@@ -99,7 +103,9 @@ class Plan:
                     ahead = {lane.id for lane in islice(turns, max(1, room // per_host))} - self._heads.keys()
                     self._heads |= first_waiting(self._connection, ahead, per_host + 1)
                 lane = turns.popleft()
-                if lane.host in draft.hosts or self._take(draft, lane, per_host, size):
+                if lane.host not in draft.hosts and self._needs_browser(lane):
+                    self._add_renders(lane, workers, per_host)
+                elif lane.host in draft.hosts or self._take(draft, lane, per_host, size):
                     again.append(lane)
             turns += again
             if draft.item_ids:
@@ -137,16 +143,26 @@ class Plan:
         return assignments
 
     def _with_usage(self, rows: Sequence[Row[Any]]) -> deque[LaneState]:
-        query = select(grants).where(
-            among(self._connection, grants.c.host, {row.host for row in rows} - self._usage.keys())
-        )
-        for grant in self._connection.execute(query):
-            self._usage[grant.host].share += grant.share
-            self._usage[grant.host].connections += grant.connections
+        self._usage |= usage_of(self._connection, {row.host for row in rows} - self._usage.keys())
         return deque(LaneState._make(row[: len(LaneState._fields)]) for row in rows)
 
     def _offer(self, lane: LaneState) -> Offer | None:
         return offer_for(lane, self._usage[lane.host], self._options, self._time, BATCH_ITEMS)
+
+    def _needs_browser(self, lane: LaneState) -> bool:
+        due = (row for row in self._heads[lane.id] if row.not_before <= self._time)
+        return self._renderers.exist and any(row.kind == Kind.RENDER for row in due)
+
+    def _add_renders(self, lane: LaneState, workers: Sequence[Capacity], per_host: int) -> None:
+        """The lane's turn goes to a batch of its own, in a process with a browser."""
+        if self._offer(lane) is None or (worker := self._renderers.assign(lane.id, workers)) is None:
+            self._ready_at[lane.id] = self._time + RETRY_SECONDS
+            return
+        renders = [position for position, row in enumerate(self._heads[lane.id]) if row.kind == Kind.RENDER]
+        draft, count = _Draft(worker), min([per_host, *renders[RENDERS_PER_BATCH:]])
+        self._take(draft, lane, count, count)
+        if draft.item_ids:
+            self._keep(draft)
 
     def _take(self, draft: _Draft, lane: LaneState, per_host: int, size: int) -> bool:
         """Add some of the lane's items to the batch. Return whether the lane has more to give now."""
@@ -181,8 +197,7 @@ class Plan:
         draft.hosts.add(lane.host)
         draft.terms[lane] = terms
         if terms.allowance and terms.allowance.share:
-            self._usage[lane.host].share += terms.allowance.share
-            self._usage[lane.host].connections += terms.allowance.connections
+            self._usage[lane.host].add(terms.allowance.share, terms.allowance.connections)
 
     def _keep(self, draft: _Draft) -> None:
         draft.worker.give(len(draft.item_ids), alone=draft.alone)

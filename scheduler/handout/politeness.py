@@ -66,6 +66,10 @@ class Usage:
     share: float = 0.0
     connections: int = 0
 
+    def add(self, share: float, connections: int) -> None:
+        self.share += share
+        self.connections += connections
+
 
 def offer_for(
     lane: LaneState, used: Usage, options: JobOptions, time: float, batch_items: int

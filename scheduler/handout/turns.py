@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, bindparam, exists, select
 
 from scheduler.handout.capacity import capacities
+from scheduler.handout.lending import lend_hosts
 from scheduler.handout.plan import Assignment, Plan, ready_lanes
 from store.codes import JobState, State
 from store.database import Store, serialise
@@ -22,6 +23,7 @@ _WANTING = (
 
 def hand_out(store: Store, pool: str) -> list[Assignment]:
     """Jobs go by priority, and take turns among equals. Two schedulers may call this at once."""
+    lend_hosts(store)
     with store.read() as connection:
         workers = capacities(connection, pool)
         if not any(worker.room for worker in workers):
@@ -48,7 +50,8 @@ def _serve(
         return [], False
     workers = capacities(connection, pool)
     able = [worker for worker in workers if job.chain_id not in worker.refused_chains]
-    plan = Plan(connection, job)
+    able.sort(key=lambda worker: not worker.has_browser)  # a suspect may need one
+    plan = Plan(connection, job, able)
     if quarantine and able:
         # One process is left to run dry and then gets the suspects by themselves, so a death has one cause.
         if able[0].idle:

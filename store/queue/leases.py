@@ -11,7 +11,7 @@ from store.database import now
 from store.queue.clock import queue_time
 from store.queue.jobs import set_job
 from store.queue.lanes import LaneState
-from store.schema.queue import batches, grants, items, lanes
+from store.schema.queue import batches, grants, items, lanes, loans
 
 LEASE_SECONDS = 25.0
 OVERDUE_SECONDS = 6.0
@@ -157,6 +157,7 @@ def abandon_batch(connection: Connection, batch_id: int) -> None:
 
 def end_batches(connection: Connection, batch_ids: Collection[int]) -> None:
     connection.execute(delete(grants).where(among(connection, grants.c.batch_id, batch_ids)))
+    connection.execute(delete(loans).where(among(connection, loans.c.batch_id, batch_ids)))
     connection.execute(delete(batches).where(among(connection, batches.c.id, batch_ids)))
 
 

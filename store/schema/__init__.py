@@ -19,5 +19,5 @@ __all__ = [
     "summaries",
 ]
 
-REVISION = "0008"
+REVISION = "0009"
 """The newest migration."""

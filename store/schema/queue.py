@@ -113,6 +113,19 @@ grants = Table(  # the part of a host's allowance that a live batch holds
     Index("grants_by_host", "host"),
 )
 
+loans = Table(  # a host that a running batch has borrowed, or wishes to
+    "loans",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("batch_id", BigInteger, nullable=False),
+    Column("job_id", BigInteger, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("host", Text, nullable=False),
+    Column("terms", JSON),  # null until the scheduler has answered
+    Index("loans_by_host", "host"),
+    sqlite_autoincrement=True,  # the order of the wishes
+)
+
 processes = Table(
     "processes",
     metadata,
@@ -122,6 +135,7 @@ processes = Table(
     Column("started_at", Double, nullable=False),
     Column("seen_at", Double, nullable=False),
     flag("draining"),
+    flag("browser"),
     Column("refused", JSON, nullable=False),  # chain id: why this process cannot run it
     counter("items"),
     Column("rate", Double, nullable=False, server_default="0"),

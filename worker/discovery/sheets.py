@@ -19,7 +19,7 @@ STYLED = "styled by a sheet"
 """The attribute that marks such a tag. No page can write it."""
 MAX_SHEETS = 6
 """Of one site. They cost a request each."""
-MAX_RULES = 300
+MAX_RULES = 3000
 MAX_SHEET_BYTES = 2 << 20
 _MAX_ANCESTORS = 64
 _MAX_MATCHES = 20_000

@@ -87,10 +87,10 @@ class Chromium:
         self._processes: dict[int, psutil.Process] = {}
 
     @classmethod
-    async def start(cls, program: str, home: Path) -> Self:
+    async def start(cls, program: str, cache_dir: Path) -> Self:
         from playwright.async_api import Error, async_playwright
 
-        playwright = None
+        playwright, home = None, cache_dir / "browser"  # for its font cache
         try:
             home.mkdir(parents=True, exist_ok=True)
             playwright = await async_playwright().start()
@@ -161,6 +161,21 @@ class Chromium:
                 process.kill()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._playwright.stop(), CLOSE_SECONDS)
+
+
+async def try_chromium(program: str, cache_dir: Path) -> str:
+    """Start it, run a script in it, and return its version."""
+    from playwright.async_api import Error
+
+    chromium = await Chromium.start(program, cache_dir)
+    try:
+        async with asyncio.timeout(START_SECONDS):
+            await (await (await chromium.new_context("pixsieve")).new_page()).evaluate("1")
+        return chromium.version
+    except (Error, TimeoutError) as error:
+        raise NoBrowser(_why_not_started(program, repr(error))) from error
+    finally:
+        await chromium.close()
 
 
 def _why_not_started(program: str, error: str) -> str:

@@ -5,15 +5,16 @@ import re
 import time
 from collections import Counter
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any
 
 from store.codes import Reason
 from store.names.urls import Url
 from worker.discovery.images import is_image_url
 from worker.discovery.links import page_link
+from worker.fetch.browser.assignment import Assignment, Markup, Rendered
 from worker.fetch.browser.buttons import Button, Control, choose
 from worker.fetch.browser.tab import Frame, Tab, url_or_none
-from worker.fetch.browser.traffic import Assignment, Traffic
+from worker.fetch.browser.traffic import Traffic
 from worker.outcomes import Failure
 
 WORK_SECONDS = 30.0
@@ -27,22 +28,6 @@ MAX_PRESSES = 4
 MAX_SCROLLS = 20
 ENOUGH_PICTURES = 200
 MAX_HASH_ROUTES = 12
-
-
-class Markup(NamedTuple):
-    """A frame's DOM as HTML."""
-
-    url: Url
-    html: str
-    inline: bool
-
-
-class Rendered(NamedTuple):
-    page: Markup
-    frames: list[Markup]
-    redirect: Url | None
-    pressed: frozenset[Button]
-    complete: bool
 
 
 async def read(tab: Tab, assignment: Assignment) -> Rendered:

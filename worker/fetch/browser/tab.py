@@ -15,9 +15,11 @@ import httpx
 from playwright.async_api import BrowserContext, CDPSession, Dialog, Error, Page
 
 from store.names.urls import BadUrl, Url, parse_url
+from worker.fetch.browser.assignment import Assignment
 from worker.fetch.browser.buttons import asks_for_age
 from worker.fetch.browser.chromium import Chromium
-from worker.fetch.browser.traffic import Assignment, Reply, Traffic, fulfilment
+from worker.fetch.browser.traffic import Traffic, fulfilment
+from worker.fetch.web.subrequests import Reply
 
 MAX_FRAMES = 12
 MAX_ROUTES = 100

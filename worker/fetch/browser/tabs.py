@@ -5,16 +5,16 @@ import logging
 import time
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from store.codes import Reason
+from worker.fetch.browser.assignment import Assignment, Rendered
 from worker.fetch.browser.chromium import CLOSE_SECONDS, Chromium, NoBrowser, find_chromium
-from worker.fetch.browser.traffic import Assignment
 from worker.outcomes import Failure
 
 if TYPE_CHECKING:
-    from worker.fetch.browser.reading import Rendered
     from worker.fetch.browser.tab import Tab
 
 MAX_TABS = 4
@@ -29,12 +29,13 @@ log = logging.getLogger(__name__)
 class Browser:
     """A site is any key. Two keys never share a tab, a cookie or a cached script."""
 
-    def __init__(self, choice: str, home: Path) -> None:
+    def __init__(self, choice: str, cache_dir: Path) -> None:
         self._choice = choice
-        self._home = home
+        self._cache_dir = cache_dir
         self._chromium: Chromium | None = None
         self._watcher: asyncio.Task[None] | None = None
-        self._not_started: tuple[str, float] | None = None
+        self._why_not_started = ""
+        self._failed_start_at = -inf
         self._idle_tabs: dict[Hashable, Tab] = {}
         self._busy: set[Hashable] = set()
         self._freed = asyncio.Event()
@@ -43,13 +44,16 @@ class Browser:
 
     def problem(self) -> str | None:
         """Why this process cannot render, and what to do about it."""
-        if self._not_started and time.monotonic() - self._not_started[1] < RETRY_START_SECONDS:
-            return self._not_started[0]
+        if self.seconds_since_failed_start() < RETRY_START_SECONDS:
+            return self._why_not_started
         try:
             find_chromium(self._choice)
         except NoBrowser as error:
             return str(error)
         return None
+
+    def seconds_since_failed_start(self) -> float:
+        return time.monotonic() - self._failed_start_at
 
     @asynccontextmanager
     async def turn(self, site: Hashable) -> AsyncIterator[None]:
@@ -65,26 +69,17 @@ class Browser:
             self._used_at = time.monotonic()
             self._freed.set()
 
-    async def render(self, site: Hashable, assignment: Assignment) -> "Rendered":
+    async def render(self, site: Hashable, assignment: Assignment) -> Rendered:
         """Raises NoBrowser or a Failure."""
         from playwright.async_api import Error
 
-        from worker.fetch.browser.tab import Tab
-
-        chromium = await self._running()
-        tab = self._idle_tabs.pop(site, None)
+        chromium, tab = await self._tab_for(site, assignment.user_agent)
         try:
             async with asyncio.timeout(PAGE_SECONDS):
-                if tab is None or tab.crashed.is_set():
-                    await self._make_room(chromium)
-                    tab = await Tab.open(chromium, assignment.user_agent)
                 rendered = await _read_unless_crashed(tab, assignment)
         except BaseException as error:
-            if tab:
-                await self._discard(tab, chromium)
+            await self._discard(tab, chromium)
             if isinstance(error, TimeoutError):
-                if tab is None:
-                    await self._end(chromium)
                 detail = f"the page kept the browser busy for more than {PAGE_SECONDS:.0f} s"
                 raise Failure(Reason.RENDER_FAILED, detail, retry=not chromium.alive) from None
             if isinstance(error, Error) or (isinstance(error, Exception) and not chromium.alive):
@@ -99,6 +94,24 @@ class Browser:
         if self._chromium:
             await self._end(self._chromium)
 
+    async def _tab_for(self, site: Hashable, user_agent: str) -> tuple[Chromium, "Tab"]:
+        from playwright.async_api import Error
+
+        from worker.fetch.browser.tab import Tab
+
+        for _ in range(2):  # a browser that has just died may still look alive
+            chromium = await self._running()
+            if tab := self._idle_tabs.pop(site, None):
+                if not tab.crashed.is_set():
+                    return chromium, tab
+                await self._discard(tab, chromium)
+            await self._make_room(chromium)
+            try:
+                return chromium, await asyncio.wait_for(Tab.open(chromium, user_agent), PAGE_SECONDS)
+            except (Error, TimeoutError):
+                await self._end(chromium)
+        raise _crashed()
+
     async def _running(self) -> Chromium:
         if self._chromium and not self._chromium.alive:
             await self._end(self._chromium)
@@ -107,10 +120,10 @@ class Browser:
                 if problem := self.problem():
                     raise NoBrowser(problem)
                 try:
-                    self._chromium = await Chromium.start(find_chromium(self._choice), self._home)
+                    self._chromium = await Chromium.start(find_chromium(self._choice), self._cache_dir)
                 except NoBrowser as error:
                     log.warning("%s", error)
-                    self._not_started = str(error), time.monotonic()
+                    self._why_not_started, self._failed_start_at = str(error), time.monotonic()
                     raise
                 self._watcher = asyncio.create_task(self._watch(self._chromium))
             return self._chromium
@@ -138,11 +151,11 @@ class Browser:
                 await asyncio.wait_for(chromium.limit_memory(), PAGE_SECONDS)
         except Exception as error:
             if chromium is self._chromium:
-                log.warning("the browser has stopped answering: %r", error)
+                log.warning("the browser has stopped answering: %s", type(error).__name__)
         await self._end(chromium)
 
 
-async def _read_unless_crashed(tab: "Tab", assignment: Assignment) -> "Rendered":
+async def _read_unless_crashed(tab: "Tab", assignment: Assignment) -> Rendered:
     """A crashed tab leaves its commands unanswered."""
     from worker.fetch.browser.reading import read
 

@@ -4,18 +4,20 @@ import io
 import time
 from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from http import HTTPStatus
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx
 
 from store.names.urls import BadUrl, Url, parse_url
+from worker.fetch.browser.assignment import Assignment
 from worker.fetch.browser.requests import Handling, handling, headers_to_send, headers_to_show, is_static
+from worker.fetch.web.client import Request
+from worker.fetch.web.subrequests import Reply
 from worker.outcomes import Failure
+from worker.results import Postponed
 
 MAX_REQUESTS = 200
 MAX_OTHER_SITES_REQUESTS = 80
@@ -31,38 +33,6 @@ UNHEARD_SECONDS = 2.0
 """How long a request counts as under way when the browser says no more of it, as with a worker's script."""
 _BLANK_SIZE = (320, 240)
 _REFUSALS = (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS)
-
-
-class Request(NamedTuple):
-    method: str
-    url: Url
-    headers: Mapping[str, str]
-    body: bytes | None = None
-
-
-class Reply(NamedTuple):
-    status: int
-    headers: Sequence[tuple[str, str]]
-    body: bytes = b""
-
-
-Send = Callable[[Request], Awaitable[Reply]]
-"""One request, with no redirect followed. It raises a Failure."""
-
-
-@dataclass(frozen=True)
-class Assignment:
-    """A page to render."""
-
-    url: Url
-    reply: Reply
-    """The page itself, which has been fetched."""
-    on_site: Callable[[Url], bool]
-    send: Send
-    cookies: httpx.Cookies
-    """The rendering adds the site's cookies to these."""
-    user_agent: str
-    max_characters: int
 
 
 class Traffic:
@@ -128,7 +98,7 @@ class Traffic:
                 return _blank_image(httpx.Headers(headers_to_send(asked["headers"])).get("origin", "*"))
             case Handling.FETCH:
                 body = b"".join(b64decode(part.get("bytes", "")) for part in asked.get("postDataEntries", ()))
-                request = Request(asked["method"], url, headers_to_send(asked["headers"]), body or None)
+                request = Request(url, headers_to_send(asked["headers"]), asked["method"], body or None)
                 reply = await self._fetch(request, top=top, on_site=on_site)
                 # Ads and counters fail all the time, so only the site's own requests count.
                 if on_site and kind not in ("Stylesheet", "Other") and _is_refusal(reply):
@@ -149,6 +119,9 @@ class Traffic:
         try:
             reply = await self._assignment.send(request)
         except Failure:
+            return None
+        except Postponed:  # the lack is ours, so it counts whoever's host it is
+            self.complete = False
             return None
         finally:
             self._own_under_way -= on_site

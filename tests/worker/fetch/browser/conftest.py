@@ -1,16 +1,19 @@
 """A real Chromium, whose requests a dictionary answers."""
 
 import asyncio
+from contextlib import ExitStack, closing
 from itertools import count
 
 import httpx
 import pytest
+import uvloop
 
 from store.codes import Reason
 from store.names.urls import parse_url
 from worker.discovery.page import read_page
+from worker.fetch.browser.assignment import Assignment
 from worker.fetch.browser.tabs import Browser
-from worker.fetch.browser.traffic import Assignment, Reply
+from worker.fetch.web.subrequests import Reply
 from worker.outcomes import Failure
 
 SITE = "http://site.test"
@@ -50,7 +53,8 @@ class Rendering:
 
 class Renderer:
     def __init__(self, home, choice="auto"):
-        self.run = asyncio.Runner().run
+        self._loop = uvloop.new_event_loop()
+        self.run = self._loop.run_until_complete
         self.browser = Browser(choice, home)
         self._sites = count()
 
@@ -74,9 +78,13 @@ class Renderer:
         rendering.result = self.run(render(site or next(self._sites)))
         return rendering
 
+    def pause(self):
+        self.run(asyncio.sleep(0.1))
+
     def close(self):
         self.run(self.browser.close())
-        self.run.__self__.close()
+        self.pause()
+        self._loop.close()
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +94,9 @@ def render(tmp_path_factory):
         pytest.skip(problem)
     yield renderer
     renderer.close()
+
+
+@pytest.fixture
+def new_renderer(render, tmp_path):
+    with ExitStack() as stack:
+        yield lambda choice="auto": stack.enter_context(closing(Renderer(tmp_path, choice)))

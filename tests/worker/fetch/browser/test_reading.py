@@ -7,7 +7,7 @@ from PIL import Image
 
 from tests.support.pictures import photo, saved
 from worker.fetch.browser.buttons import Button
-from worker.fetch.browser.traffic import Reply
+from worker.fetch.web.subrequests import Reply
 
 SHOW = "const show = (src) => document.body.insertAdjacentHTML('beforeend', `<img src=${src}>`);"
 OVERLAY = "<div style='position:fixed;inset:0'>"
