@@ -43,6 +43,7 @@ def job_options(settings: Settings, **options: Any) -> JobOptions:
         max_pages=settings.max_pages,
         s3_endpoint=settings.s3_endpoint,
         s3_anonymous=settings.s3_anonymous,
+        s3_requester_pays=settings.s3_requester_pays,
         **options,
     )
 

@@ -82,6 +82,7 @@ class Settings(BaseSettings):
     max_pages: int = JobOptions.max_pages
     s3_endpoint: str | None = None
     s3_anonymous: bool = False
+    s3_requester_pays: bool = False
 
     max_image_bytes: Size = ByteSize(Limits.max_image_bytes)
     max_pixels: int = Field(Limits.max_pixels, gt=0)

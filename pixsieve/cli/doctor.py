@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from pixsieve.cli.job_options import DnsServers, MachineFlags, S3Anonymous, S3Endpoint
+from pixsieve.cli.job_options import DnsServers, MachineFlags, S3Anonymous, S3Endpoint, S3RequesterPays
 from pixsieve.cli.output import Format, FormatOption, print_rows
 from store.errors import BadValue
 
@@ -17,6 +17,7 @@ def doctor(
     *,
     s3_endpoint: S3Endpoint = None,
     s3_anonymous: S3Anonymous = False,
+    s3_requester_pays: S3RequesterPays = False,
     dns_server: DnsServers = None,
     machine: MachineFlags,
     format: FormatOption = Format.TABLE,
@@ -28,7 +29,7 @@ def doctor(
     if not all(bucket.startswith(SCHEME) for bucket in buckets or []):
         raise BadValue("Write a bucket as s3://BUCKET/PREFIX.")
     settings = machine.settings().replacing(s3_endpoint=s3_endpoint, s3_anonymous=s3_anonymous or None)
-    settings = settings.replacing(dns_server=dns_server)
+    settings = settings.replacing(dns_server=dns_server, s3_requester_pays=s3_requester_pays or None)
     findings = dict(examine(settings, [parse_s3(bucket) for bucket in buckets or []]))
     print_rows(({"check": name, **finding._asdict()} for name, finding in findings.items()), format)
     if any(finding.status is Status.FAILED for finding in findings.values()):

@@ -29,6 +29,9 @@ Workers = Annotated[int | None, Option(min=1, help="Worker processes; one for ea
 DnsServers = Annotated[list[str] | None, Option(metavar="ADDRESS[:PORT]", help="Ask this resolver.")]
 S3Endpoint = Annotated[str | None, Option(metavar="URL", help="For an object store other than AWS.")]
 S3Anonymous = Annotated[bool, Option("--s3-anonymous", help="Read buckets without credentials.")]
+S3RequesterPays = Annotated[
+    bool, Option("--s3-requester-pays", help="Accept the charges of a requester-pays bucket.")
+]
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class JobFlags:
     ] = None
     s3_endpoint: S3Endpoint = None
     s3_anonymous: S3Anonymous = False
+    s3_requester_pays: S3RequesterPays = False
     mixed: Annotated[bool, Option("--mixed", help="Also crawl the mixed sources, to settle them.")] = False
     stale: Annotated[bool, Option("--stale", help="Also recheck the sources whose verdict is old.")] = False
 
@@ -93,7 +97,9 @@ class JobFlags:
             "s3_endpoint",
         )
         settings = settings.replacing(
-            **{name: getattr(self, name) for name in overridden}, s3_anonymous=self.s3_anonymous or None
+            **{name: getattr(self, name) for name in overridden},
+            s3_anonymous=self.s3_anonymous or None,
+            s3_requester_pays=self.s3_requester_pays or None,
         )
         own = {
             name: getattr(self, name) for name in ("representative", "all_images", "ignore_robots", "column")

@@ -233,6 +233,20 @@ def test_compressed_objects_and_those_of_no_stated_length_are_judged_within_the_
     assert "Not allowed to use kms:Decrypt" in rows["denied.jpg"]["detail"]
 
 
+def test_a_requester_pays_bucket_is_read_only_when_the_charges_are_accepted(quick, minio, relay, web):
+    def charging(request):
+        accepted = request.headers["x-amz-request-payer"] == "requester"
+        (relay if accepted else s3_error(403, "AccessDenied"))(request)
+
+    web.add("127.0.0.1", "*", charging)
+    bucket = f"s3://{minio.new_bucket({'a.jpg': COFFEE})}"
+    assert "access denied" in quick.run("scan", bucket, env=relay.env, code=1).stderr
+    job = quick.json("scan", bucket, "--s3-requester-pays", env=relay.env)
+    assert job["flagged"] + job["clear"] == 1
+    checked = quick.run("doctor", bucket, "--s3-requester-pays", env=relay.env, code=None)
+    assert "can be listed and read" in " ".join(checked.stdout.split())
+
+
 def test_a_mistyped_bucket_prefix_or_endpoint_says_so(quick, minio):
     bucket = minio.new_bucket({"photos/a.jpg": COFFEE})
     assert "There is no bucket s3://absent" in quick.run("scan", "s3://absent", env=minio.env, code=1).stderr
