@@ -56,6 +56,12 @@ def test_a_rule_that_does_something_else_is_a_bad_line(line):
     assert rules_in(f"||b.test^\n{line}\n") == [("b.test", BLOCK), 2]
 
 
+@pytest.mark.parametrize("format", ["squid", "squid-urls", "adblock"])
+def test_a_second_list_holds_exceptions_under_any_name(format):
+    rules = Rules(Verdicts(["a.test"]), Overrides([], ["ok.a.test", "http://a.test/ok/"]))
+    assert {side for _, side in rules_in(render(format, rules).parts["allow"], "-")} == {EXCEPTION}
+
+
 def test_an_exception_far_down_a_plain_list_is_still_one():
     assert rules_in("a.test\n" * 300 + "ok.a.test CNAME rpz-passthru.\n")[-1] == ("ok.a.test", EXCEPTION)
 

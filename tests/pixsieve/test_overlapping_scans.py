@@ -29,7 +29,7 @@ def interrupted_scan(pixsieve, folder):
     """It has listed the folder, and examined nothing."""
     store = pixsieve.open_store()
     job_id, _ = create_job(store, NewJob([str(folder)], JobOptions(), new_pool()))
-    fill_job(store, job_id, input_reader(JobOptions()).read([str(folder)]), pytest.fail)
+    fill_job(store, job_id, input_reader(JobOptions(), print).read([str(folder)]), pytest.fail)
     return job_id
 
 

@@ -33,7 +33,7 @@ OPTIONS = JobOptions(host_rate=0, host_connections=1000, ignore_robots=True)
 def new_job(store, count, hosts=3, priority=0):
     job_id, _ = create_job(store, NewJob(["-"], OPTIONS, priority=priority))
     urls = [f"http://host{number % hosts}.test/{job_id}/{number}.jpg" for number in range(count)]
-    fill_job(store, job_id, map(input_reader(OPTIONS).remote_item, urls + urls[:2]), pytest.fail)
+    fill_job(store, job_id, map(input_reader(OPTIONS, print).remote_item, urls + urls[:2]), pytest.fail)
     return job_id
 
 

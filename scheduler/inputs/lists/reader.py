@@ -37,7 +37,7 @@ _SAMPLE_LINES = 200
 _SAMPLE_LINES_WITH_COMMENTS = 5000
 _SAMPLE_CHARACTERS = 1 << 20
 _JSON_DOCUMENT = re.compile(r'\[\s*+(?:[{"]|\Z)|\{\Z')
-_TITLES = {"# pixsieve: block": Side.BLOCK, "# pixsieve: allow": Side.EXCEPTION}
+_EXCEPTIONS_TITLE = "# pixsieve: allow"
 
 
 @dataclass(frozen=True)
@@ -146,8 +146,8 @@ def _syntax_of(content: list[Line]) -> Syntax | None:
 
 def _side_of_file(sample: list[Line], path: PurePath) -> Side | None:
     """Squid and UT1 keep their exceptions in a second file, whose lines look like the blocks."""
-    if sample and (side := _TITLES.get(trim(sample[0].text))):
-        return side
+    if sample and trim(sample[0].text) == _EXCEPTIONS_TITLE:
+        return Side.EXCEPTION
     if _is_ut1(path):
         return UT1_FOLDERS[path.parent.name]
     return Side.EXCEPTION if path.name.removesuffix(".gz").endswith(EXCEPTIONS_SUFFIX) else None

@@ -52,7 +52,7 @@ def feed_behind_tls(pixsieve, certificate):
         snippet = recipe(server, "unbound")
         path = re.search(r'(/feeds/[^"]+)', snippet)[1]
         feed = Reply(server.client().get(path).raise_for_status().content)
-        front.add("", path, feed)  # Unbound leaves the port out of Host, so the front sees no name
+        front.add("feed.test", path, feed)
         yield front, snippet
 
 
