@@ -48,7 +48,7 @@ def check(connection: Connection, text: str, *, approved_only: bool | None = Non
         return row | _of_image(connection, target) | {"effect": _IMAGE_EFFECT}
     url = url_of(target.name) if target.kind is TargetKind.URL else front_page(target.name)
     own_name = verdict_rules(connection).namer.source_of(url).name
-    own, nearby = _source(connection, own_name), Nearby(url, own_name)
+    own, nearby = _source(connection, own_name), Nearby(connection, url, own_name)
     if own is not None:
         row |= {"source": own.name, "verdict": own.verdict}
     trusted = false() if approved_only else trusted_sources(connection) if approved_only is None else None

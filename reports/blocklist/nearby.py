@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from urllib.parse import unquote
 
-from sqlalchemy import ColumnElement, Connection, false, or_, select
+from sqlalchemy import ColumnElement, Connection, false, func, or_, select
 
 from reports.blocklist.listing import Overrides, Verdicts, read_overrides, read_verdicts
 from reports.blocklist.rules import Rules
@@ -18,9 +18,15 @@ from store.schema.evidence import pictures, results, sightings, sources
 
 
 class Nearby:
-    def __init__(self, url: Url, source: str) -> None:
+    def __init__(self, connection: Connection, url: Url, source: str) -> None:
         self._url = url
         self._names = {*domains_around(url.host), source}
+        host, slash, _ = source.partition("/")
+        if slash:  # some filters do not tell a tenant from one that differs only in case
+            tenants = select(sources.c.name).where(sources.c.name.between(f"{host}/", f"{host}0"))
+            self._names.update(
+                connection.scalars(tenants.where(func.lower(sources.c.name) == source.lower()))
+            )
         self._paths = [_plain_path(url.href)]
 
     def read(self, connection: Connection, trusted: ColumnElement[bool]) -> tuple[Verdicts, Overrides]:

@@ -94,7 +94,7 @@ def set_overrides(
             for key, one in by_key.items()
         ]
         insert_all(connection, rulings, [one for one in new if not one.repeats(earlier.get(one.key, []))])
-        if also := changed(others, before, rules_for(connection, names)):
+        if also := changed(action, others, before, rules_for(connection, names)):
             raise ReachesFurther(action, also, sparing=sparing)
         events = [Event(one.action, one.kind, one.target, note, expires_at) for one in new]
         _follow_up(connection, by_key, events, author)
@@ -209,7 +209,7 @@ def _outcomes(
     allows = select(rulings.c.id).where(rulings.c.action == Action.ALLOW.value).limit(1)
     filed = [by_key[key] for key in deferring] if deferring and connection.scalar(allows) else []
     rules = rules_for(connection, [one.name for one in filed if one.host])
-    outcomes = []
+    namer, outcomes = verdict_rules(connection).namer, []
     for key, target in sorted(by_key.items(), key=lambda entry: entry[1].name):
         if not (rows := [row for row in standing.get(key, []) if row.action == action]):
             raise BadValue("The expiry has passed meanwhile. Give a later one.")
@@ -227,6 +227,15 @@ def _outcomes(
             if target.ignored
             else []
         )
+        if (
+            action is Action.ALLOW
+            and not first.sparing
+            and target.kind is TargetKind.DOMAIN
+            and namer.is_shared(target.name)
+        ):
+            remarks.append(
+                f"{target.name} is a shared host, so this also opens tenants that are found adult later."
+            )
         if allow:
             remarks.append(f"{target.name} stays allowed: a file does not overrule the allow of {allow}.")
         elif behind := next((row for row in waiting if first.expires_at or row.action != action), None):

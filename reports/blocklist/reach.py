@@ -86,13 +86,14 @@ def rules_for(connection: Connection, wanted: Collection[str]) -> Rules:
     return Rules(read_verdicts(connection, theirs, false()), overrides)
 
 
-def changed(others: Sequence[OtherName], before: Rules, after: Rules) -> list[OtherName]:
+def changed(action: Action, others: Sequence[OtherName], before: Rules, after: Rules) -> list[OtherName]:
     def has_changed(one: OtherName) -> bool:
         old, new = before.for_name(one.name), after.for_name(one.name)
         if old.blocked != new.blocked:
             # With or without `www.` it is one site, so it matters only if that overturns a rule.
-            return old.by is not None or one.ignored is not Ignored.WWW
-        return one.only_urls and before.is_allowed(one.name) != after.is_allowed(one.name)
+            matters = old.by is not None or one.ignored is not Ignored.WWW
+            return matters and new.blocked == (action is Action.BLOCK)
+        return one.only_urls and after.is_allowed(one.name) and not before.is_allowed(one.name)
 
     return list({one.name: one for one in others if has_changed(one)}.values())
 

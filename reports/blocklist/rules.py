@@ -175,10 +175,11 @@ class Rules:
         ruled = {name: ruling.blocked for name, ruling in self._ruled.items() if "/" not in name}
         if not ruled:
             return self._judged
-        none_in, states = ruled.keys().isdisjoint, self._judged | ruled
-        for name in self._judged:
-            if not none_in(domains_around(name)):
-                states[name] = self.for_host(name).blocked
+        states = self._judged | ruled
+        parents = {name.partition(".")[2] for name in self._judged}  # far fewer than the names
+        if covered := {parent for parent in parents if not ruled.keys().isdisjoint(domains_around(parent))}:
+            below = (name for name in self._judged if name.partition(".")[2] in covered)
+            states.update((name, self.for_host(name).blocked) for name in below)
         return states
 
     @cached_property

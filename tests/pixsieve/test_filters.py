@@ -135,7 +135,7 @@ def test_squidguard_and_e2guardian_block_escaped_urls_and_not_their_neighbours(p
     paths += ["two//slashes.jpg", "my%20album/", "Nest/", "nest/inner.jpg", "p.jpg", "p.jpg.png"]
     blocked = [web.url("site.test", f"/{path}") for path in paths]
     pixsieve.run("block", *blocked)
-    blocked += [web.url("site.test", path) for path in ("/my%20album/1.jpg", "/nest/z.jpg", "/p.jpg?w=1")]
+    blocked += [web.url("site.test", path) for path in ("/my%20album/1.jpg", "/nest/z.jpg", "/x+y.jpg?w=1")]
     neighbours = [
         web.url("site.test", f"/{path}") for path in ("my", "mystery.jpg", "a", "caf", "my%20albums/")
     ]

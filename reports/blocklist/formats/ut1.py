@@ -5,7 +5,7 @@ on nested lines, so each has its own file of URLs.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from urllib.parse import unquote, unquote_to_bytes
 
 from reports.blocklist.formats.draft import (
@@ -63,12 +63,20 @@ def _blocks(parts: Parts, url: Url, has_url: Callable[[str], bool]) -> bool:
 
 
 def _url_files(folder: str, lines: list[str]) -> Parts:
-    outer: list[str] = []
-    # squidGuard compares a request only with the nearest line, so a longer line would hide its prefix.
-    for line in sorted(set(map(_as_squidguard, lines))):
-        if not outer or not line.startswith(outer[-1]):
-            outer.append(line)
-    return {f"{folder}/urls": outer, f"{folder}/urls.e2guardian": sorted(set(map(_as_e2guardian, lines)))}
+    """Both compare a request only with a line near it in order, so a longer line would hide its prefix."""
+    for_squidguard = _outermost(map(_as_squidguard, lines), str.startswith)
+    for_e2guardian = _outermost(
+        map(_as_e2guardian, lines), lambda line, outer: outer.endswith("/") and line.startswith(outer)
+    )
+    return {f"{folder}/urls": for_squidguard, f"{folder}/urls.e2guardian": for_e2guardian}
+
+
+def _outermost(lines: Iterable[str], lies_in: Callable[[str, str], bool]) -> list[str]:
+    found: list[str] = []
+    for line in sorted(set(lines)):
+        if not found or not lies_in(line, found[-1]):
+            found.append(line)
+    return found
 
 
 def _as_squidguard(line: str) -> str:

@@ -115,6 +115,8 @@ def test_confirming_a_site_spares_its_clean_subdomains_unless_asked(store):
     assert blocked(store, *names) == names[:2]
     rule(store, "block", "site.test", confirmed=True)
     assert blocked(store, *names) == names
+    rule(store, "block", "site.test", sparing=True)
+    assert blocked(store, *names) == names[:2]
 
 
 def test_allowing_a_shared_host_spares_its_adult_tenants_unless_asked(store):
@@ -125,7 +127,7 @@ def test_allowing_a_shared_host_spares_its_adult_tenants_unless_asked(store):
     assert refused(store, "allow", *hosts) == [tenants[0], tenants[2]]
     rule(store, "allow", *hosts, sparing=True)
     assert blocked(store, *hosts, *tenants) == tenants
-    rule(store, "allow", *hosts, confirmed=True)
+    assert "shared host" in rule(store, "allow", *hosts, confirmed=True)[1]["remarks"][0]
     assert blocked(store, *hosts, *tenants) == [tenants[1]]
 
 
