@@ -13,7 +13,7 @@ from reports.blocklist.listing import approved_only_by_default, trusted_sources,
 from reports.blocklist.nearby import Nearby
 from reports.blocklist.publishing import held_at_worst, next_publication
 from reports.blocklist.rules import Decision, Ground, Rules
-from reports.blocklist.rulings import Action, ruling_row, standing_rulings
+from reports.blocklist.rulings import Action, list_overrides, ruling_row, standing_rulings
 from reports.blocklist.targets import Target, TargetKind, front_page, parse_target, url_of, without_www
 from reports.times import iso
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
@@ -87,11 +87,7 @@ def with_effects(store: Store, rulings: list[dict[str, Any]]) -> list[dict[str, 
         if len(rulings) > FREE_REMOVALS:
             held = next_publication(connection).held
             return [row | {"partly": False, "effect": None, "filters": [], "held": held} for row in rulings]
-        answers = (check(connection, row["target"]) for row in rulings)
-        return [
-            row | {field: answer[field] for field in ("partly", "effect", "filters", "held")}
-            for row, answer in zip(rulings, answers, strict=True)
-        ]
+        return [_with_effect(connection, row) for row in rulings]
 
 
 def blocked_traffic(rules: Rules, requests: Counter[str]) -> Iterator[dict[str, Any]]:
@@ -101,6 +97,25 @@ def blocked_traffic(rules: Rules, requests: Counter[str]) -> Iterator[dict[str, 
         if (decision := rules.for_host(host)).blocked:
             share = round(count / total, 4)
             yield {"host": host, "requests": count, "share": share, "rule": decision.name, "by": decision.by}
+
+
+def _with_effect(connection: Connection, ruling: dict[str, Any]) -> dict[str, Any]:
+    answer, remarks = check(connection, ruling["target"]), list(ruling["remarks"])
+    if ruling["in_force"] and (ruling["action"], ruling["kind"]) == (Action.ALLOW, TargetKind.DOMAIN):
+        # In a format of two lists, an exception opens all below it.
+        below = list_overrides(
+            connection, action=Action.BLOCK, name=f".{ruling['target']}", limit=FREE_REMOVALS
+        )
+        answers = (
+            check(connection, row["target"])
+            for row in below
+            if row["kind"] == TargetKind.DOMAIN and row["target"].endswith(ruling["target"])
+        )
+        remarks += [
+            f"The block of {one['name']} is weakened: {one['effect']}" for one in answers if one["partly"]
+        ]
+    effect = {field: answer[field] for field in ("partly", "effect", "filters", "held")}
+    return ruling | effect | {"remarks": remarks}
 
 
 def _explained(

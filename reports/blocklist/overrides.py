@@ -211,7 +211,10 @@ def _outcomes(
     rules = rules_for(connection, [one.name for one in filed if one.host])
     namer, outcomes = verdict_rules(connection).namer, []
     for key, target in sorted(by_key.items(), key=lambda entry: entry[1].name):
-        if not (rows := [row for row in standing.get(key, []) if row.action == action]):
+        rows = [
+            row for row in standing.get(key, []) if (row.action, row.defers) == (action, key in deferring)
+        ]
+        if not rows:
             raise BadValue("The expiry has passed meanwhile. Give a later one.")
         first, *waiting = standing[key]
         allow = first.target if first.action != action else None

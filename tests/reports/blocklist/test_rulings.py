@@ -5,7 +5,7 @@ import time
 import pytest
 from sqlalchemy import func, select
 
-from reports.blocklist.check import check
+from reports.blocklist.check import check, with_effects
 from reports.blocklist.live import LiveList
 from reports.blocklist.overrides import bring_up_to_date, remove_overrides, set_overrides
 from reports.blocklist.publishing import confirm_list, published_list
@@ -133,7 +133,8 @@ def test_allowing_a_shared_host_spares_its_adult_tenants_unless_asked(store):
 
 def test_check_tells_filters_apart(store):
     rule(store, "block", "site.test", "bad.ok.site.test", "other.test/page.html")
-    rule(store, "allow", "site.test/advice", "ok.site.test")
+    made = with_effects(store, rule(store, "allow", "site.test/advice", "ok.site.test"))
+    assert "The block of bad.ok.site.test is weakened" in made[0]["remarks"][0]
     allowed_url = answer(store, "site.test/advice/a.html")
     assert (allowed_url["blocked"], allowed_url["partly"]) == (False, True)
     assert allowed_url["effect"].startswith("DNS filters block it. Proxies let it through over HTTP, but")
