@@ -8,7 +8,7 @@ from pathlib import Path
 
 from classifiers.decode import Picture, decode
 from classifiers.errors import ClassifierError, RefusedImageError
-from classifiers.evidence import is_blank, is_graphic, skin_share
+from classifiers.evidence import is_blank, is_blurred, is_graphic, skin_share
 from classifiers.phash import perceptual_hash
 from classifiers.results import ImageLimits, Refusal, Refused, Scored
 from classifiers.spec import ChainSpec, StageSpec, installed_version
@@ -107,7 +107,9 @@ class Chain:
         if not shown:
             return Refused(Refusal.BLANK, "the image is one flat colour")
         skin, graphic = max(map(skin_share, shown)), all(map(is_graphic, shown))
-        evidence = Scored({}, perceptual_hash(shown[0]), picture.width, picture.height, skin, graphic)
+        blurred = not graphic and all(map(is_blurred, shown))
+        size = picture.width, picture.height
+        evidence = Scored({}, perceptual_hash(shown[0]), *size, skin, graphic, blurred, picture.gap)
         form = f"{picture.format}, {picture.width}x{picture.height}, frames seen: {len(picture.frames)}"
         content = f"{skin:.0%} skin colour; a {'graphic' if graphic else 'picture'}"
         steps = [

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from classifiers.errors import RefusedImageError
-from classifiers.formats import jpeg
+from classifiers.evidence import is_blank
 from classifiers.formats.flatten import band_rows, flatten
 from classifiers.formats.readers import MAX_ANIMATION_FRAMES, MAX_FRAMES, read_frames
 from classifiers.pixels import Pixels
-from classifiers.results import ImageLimits, Refusal
-from classifiers.sniff import VIDEO, file_kind, looks_like_svg
+from classifiers.results import Gap, ImageLimits, Refusal, gap_of
+from classifiers.sniff import ARCHIVE, PDF, PLAYLIST, VIDEO, file_kind, looks_like_svg
 
 LONG_SIDE = 320
 STRIP_ASPECT = 2
@@ -38,6 +38,7 @@ class Picture:
     """Read-only RGB arrays of shape (rows, columns, 3): one, or up to eight spread over an animation."""
     limits: ImageLimits = field(default_factory=ImageLimits)
     """What it was decoded under, for a stage that decodes it again in more detail."""
+    gap: Gap | None = None
 
 
 def decode(
@@ -58,12 +59,16 @@ def decode(
         _check_cost(kind, width, height, bytes_per_pixel, frames, limits)
         return 1 if long_side is None else _shrink_factor(width, height, long_side, short_side)
 
-    frames, sizes = [], []
+    frames, sizes, missing = [], [], 0.0
     try:
         for frame in read_frames(kind, blob, admit):
+            missing = max(missing, frame.missing)
+            if frame.bands is None:
+                continue
             pixels = flatten(frame.bands(band_rows(frame.size[0], frame.factor)), frame.factor)
-            if kind == "JPEG" and jpeg.ends_early(blob, pixels):
-                raise EOFError("the pixel data ends early")
+            if (short := frame.rows - len(pixels)) > 0:
+                missing = max(missing, short / frame.rows)
+                pixels = np.pad(pixels, ((0, short), (0, 0), (0, 0)))
             frames.append(_upright(pixels, frame.orientation))
             sizes.append(frame.size[::-1] if _QUARTER_TURNS.get(frame.orientation, 0) % 2 else frame.size)
         width, height = max(sizes, key=max)
@@ -76,17 +81,24 @@ def decode(
         raise RefusedImageError(
             Refusal.TOO_SMALL, f"{width}x{height} is under min_side ({limits.min_side} px)"
         )
-    return Picture(blob, kind, width, height, tuple(frames), limits)
+    gap = gap_of(missing, Refusal.CORRUPT_IMAGE, f"damaged {kind}: {missing:.0%} of the picture is missing")
+    if gap and all(map(is_blank, frames)):
+        raise RefusedImageError(*gap)
+    return Picture(blob, kind, width, height, tuple(frames), limits, gap)
 
 
 def _image_kind(blob: bytes) -> str:
     kind = file_kind(blob)
-    if kind == VIDEO:
-        raise RefusedImageError(Refusal.VIDEO, "video is not classified")
+    if kind in (VIDEO, PLAYLIST):
+        raise RefusedImageError(Refusal.VIDEO, "a video is not a single picture")
+    if kind == PDF:
+        raise RefusedImageError(Refusal.NOT_AN_IMAGE, "a PDF is not a single picture")
+    if kind == ARCHIVE:
+        raise RefusedImageError(Refusal.ARCHIVE, "archives are not opened")
     if kind is not None:
         return kind
     if looks_like_svg(blob):
-        raise RefusedImageError(Refusal.SVG, "SVG drawings are not classified")
+        raise RefusedImageError(Refusal.SVG, "an SVG drawing is not a single picture")
     detail = "the content is in no known image format" if blob else "the file is empty"
     raise RefusedImageError(Refusal.NOT_AN_IMAGE, detail)
 

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
+
+MAX_MISSING_SHARE = 0.1
 
 
 class Refusal(StrEnum):
@@ -16,6 +19,34 @@ class Refusal(StrEnum):
     BLANK = "blank"
     SVG = "svg"
     VIDEO = "video"
+    """Where only a single picture will do, as in training."""
+    ARCHIVE = "archive"
+    NO_PICTURES = "no_pictures"
+    """A PDF of text alone, or a media file of sound alone."""
+    CORRUPT_VIDEO = "corrupt_video"
+    UNSUPPORTED_VIDEO = "unsupported_video"
+    CORRUPT_DOCUMENT = "corrupt_document"
+    ENCRYPTED = "encrypted"
+    TOO_COSTLY = "too_costly"
+    """A video or PDF is past a limit of time, memory, pages or transfer."""
+
+
+class Gap(NamedTuple):
+    """Why too much of a file went unseen for it to be clear. A flag on the rest still counts."""
+
+    reason: Refusal
+    detail: str
+
+
+def gap_of(missing_share: float, reason: Refusal, detail: str) -> Gap | None:
+    return Gap(reason, detail) if missing_share > MAX_MISSING_SHARE else None
+
+
+class Place(NamedTuple):
+    """Where in a video or a PDF a frame is."""
+
+    second: float | None = None
+    page: int | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +70,11 @@ class Scored:
     """The share of pixels that look like skin."""
     graphic: bool = False
     """A logo, icon or placeholder rather than a picture: being clear says nothing about its site."""
+    blurred: bool = False
+    """Blurred or pixelated, like a preview that hides what it shows."""
+    gap: Gap | None = None
+    places: Mapping[str, Place] | None = None
+    """Of a video or a PDF: for each label, the frame that scored highest."""
 
 
 @dataclass(frozen=True)

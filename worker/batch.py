@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 
 from store.queue.lanes import OriginNews
 from worker.fetch.pacer import Pacer
@@ -61,7 +62,7 @@ class _Batch:
 
     async def do(self, item: Item) -> None:
         attempt = self.unfinished[item.id]
-        with attempt.hold:
+        with attempt.hold, closing(attempt):
             self._results[item.id] = await self.visitor.visit(item, attempt)
         del self.unfinished[item.id]
 
@@ -92,7 +93,7 @@ class _Batch:
                 pacer.close()
             if pacer.paused:
                 self._pauses_told.add(pacer)
-            if pacer.closed or final:
+            if (pacer.closed and (pacer.paused or not pacer.keepers)) or final:
                 if (pause := pacer.pause) > 0:
                     pauses[host] = pause
                 if pacer.throttled and self._released.get(host) != pacer.running:

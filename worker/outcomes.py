@@ -12,6 +12,7 @@ SKIPS = frozenset[str](
         *(Reason.ROBOTS, Reason.OFF_SITE, Reason.NOT_A_PAGE, Reason.ARCHIVED, Reason.VANISHED),
         Reason.NO_BROWSER,
         *(Refusal.TOO_SMALL, Refusal.BLANK, Refusal.SVG, Refusal.VIDEO),
+        *(Refusal.ARCHIVE, Refusal.NO_PICTURES),
     }
 )
 
@@ -37,6 +38,10 @@ def storable(detail: str) -> str:
 def too_large(content: str, limits: Limits) -> Failure:
     setting = f"max_{content}_bytes"
     return Failure(Reason.TOO_LARGE, f"larger than the limit of {getattr(limits, setting)} bytes ({setting})")
+
+
+def archive() -> Failure:
+    return Failure(Refusal.ARCHIVE, "archives are not opened")
 
 
 def outcome_of(reason: str, *, unsorted: bool = False) -> Outcome:

@@ -1,7 +1,6 @@
 """The process's one classifier thread. Identical bytes are classified once."""
 
 import asyncio
-import hashlib
 import logging
 import threading
 import time
@@ -15,6 +14,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from classifiers.errors import ClassifierError
+from classifiers.media.files import Subject, classify_all, files_of, identity
 from classifiers.results import Refused, Scored
 from reports.verdicts.policy import ChainChoice
 from store.bulk import among
@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 
 
 class _Request(NamedTuple):
-    data: bytes
+    subject: Subject
     work: Work
     answer: "asyncio.Future[ImageResult | Exception]"
 
@@ -61,8 +61,8 @@ class Scorer:
     def hangs(self) -> bool:
         return time.monotonic() > self._hangs_at
 
-    async def score(self, data: bytes, work: Work) -> ImageResult:
-        request = _Request(data, work, asyncio.get_running_loop().create_future())
+    async def score(self, subject: Subject, work: Work) -> ImageResult:
+        request = _Request(subject, work, asyncio.get_running_loop().create_future())
         self._queue.put(request)
         answer = await request.answer
         if isinstance(answer, Exception):
@@ -79,7 +79,9 @@ class Scorer:
     def _next_group(self) -> list[_Request]:
         group = [self._queue.get()]
         with suppress(Empty):
-            while len(group) < GROUP_IMAGES and sum(len(request.data) for request in group) < GROUP_BYTES:
+            while (
+                len(group) < GROUP_IMAGES and sum(_size(request.subject) for request in group) < GROUP_BYTES
+            ):
                 group.append(self._queue.get_nowait())
         return [request for request in group if not request.answer.cancelled()]
 
@@ -89,20 +91,23 @@ class Scorer:
             by_job[request.work.job_id].append(request)
         for requests in by_job.values():
             started = time.monotonic()
-            self._hangs_at = started + HANG_SECONDS + HANG_SECONDS_PER_IMAGE * len(requests)
-            answers = self._answers(requests[0].work, [request.data for request in requests])
+            count = sum(len(files_of(request.subject)) for request in requests)
+            self._hangs_at = started + HANG_SECONDS + HANG_SECONDS_PER_IMAGE * count
+            answers = self._answers(requests[0].work, [request.subject for request in requests])
             self.seconds += time.monotonic() - started
             self._hangs_at = inf
             futures = [request.answer for request in requests]
             futures[0].get_loop().call_soon_threadsafe(_deliver, futures, answers)
 
-    def _answers(self, work: Work, blobs: list[bytes]) -> list[ImageResult | Exception]:
-        hashes = [hashlib.sha256(blob).digest() for blob in blobs]
+    def _answers(self, work: Work, subjects: list[Subject]) -> list[ImageResult | Exception]:
+        hashes = [identity(subject) for subject in subjects]
         found: dict[bytes, Scored | Refused | Exception | None] = {
             sha256: recent for sha256 in hashes if (recent := self._recent.get((work.chain_id, sha256)))
         }
-        found |= dict.fromkeys(self._stored(work.chain_id, hashes))
-        new = {sha256: blob for sha256, blob in zip(hashes, blobs, strict=True) if sha256 not in found}
+        found |= dict.fromkeys(self.stored(work.chain_id, hashes))
+        new = {
+            sha256: subject for sha256, subject in zip(hashes, subjects, strict=True) if sha256 not in found
+        }
         for sha256, result in zip(new, self._classify(work, list(new.values())), strict=True):
             found[sha256] = result
             if isinstance(result, Scored):
@@ -111,7 +116,7 @@ class Scorer:
             self._recent.popitem(last=False)
         return [_answer(sha256, found[sha256]) for sha256 in hashes]
 
-    def _stored(self, chain_id: int, hashes: list[bytes]) -> list[bytes]:
+    def stored(self, chain_id: int, hashes: list[bytes]) -> list[bytes]:
         """Those whose scores the store has. This only saves work, so pictures need not wait for a store."""
         try:
             with self._store.read() as connection:
@@ -121,20 +126,24 @@ class Scorer:
             log.warning("classifying without a look at the stored scores: %s", error)
             return []
 
-    def _classify(self, work: Work, blobs: list[bytes]) -> Sequence[Scored | Refused | Exception]:
-        if not blobs:
+    def _classify(self, work: Work, subjects: list[Subject]) -> Sequence[Scored | Refused | Exception]:
+        if not subjects:
             return []
         try:
-            return load_choice(work.chain, work.options.limits, self._machine).classify(blobs)
+            return classify_all(load_choice(work.chain, work.options.limits, self._machine), subjects)
         except Unavailable as error:  # on the way to a converted model, which is no fault of the pictures
             log.warning("%s", error)
             time.sleep(STORE_RETRY_SECONDS)
-            return self._classify(work, blobs)
+            return self._classify(work, subjects)
         except Exception as error:
-            if len(blobs) == 1 or isinstance(error, ClassifierError):
-                return [error] * len(blobs)
+            if len(subjects) == 1 or isinstance(error, ClassifierError):
+                return [error] * len(subjects)
         # One of them has met a bug, and must fail alone.
-        return [result for blob in blobs for result in self._classify(work, [blob])]
+        return [result for subject in subjects for result in self._classify(work, [subject])]
+
+
+def _size(subject: Subject) -> int:
+    return sum(map(len, files_of(subject)))
 
 
 def _answer(sha256: bytes, result: Scored | Refused | Exception | None) -> ImageResult | Exception:

@@ -5,11 +5,13 @@ import logging
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from classifiers.errors import ClassifierError
+from classifiers.media.files import holds_stills
 from classifiers.results import Refusal
+from classifiers.sniff import PLAYLIST, file_kind
 from store.codes import Kind, Reason
 from store.keys import key_of
 from store.names.urls import parse_url
@@ -19,13 +21,15 @@ from store.queue.leases import GUILTY_STRIKES
 from worker.discovery.page import Page, read_page
 from worker.discovery.sitemap import Sitemap, SitemapError, SitemapTooLarge, read_sitemap
 from worker.fetch.buckets import BucketFetcher
-from worker.fetch.fetcher import Attempt, FetchedDocument, Fetcher
+from worker.fetch.fetcher import Attempt, FetchedDocument, FetchedImage, FetchedVideo, Fetcher
 from worker.fetch.files import FileFetcher
 from worker.fetch.memory import Hold, MemoryBudget
 from worker.fetch.pacer import Pacer
 from worker.fetch.web.cookies import dump_cookies, load_cookies
 from worker.fetch.web.fetch import WebFetcher
 from worker.fetch.web.network import Connections
+from worker.fetch.web.parts import Parts
+from worker.media import Decoders, MediaScorer
 from worker.outcomes import Failure, too_large
 from worker.results import Document, ImageResult, JobFailure, Postponed, Result
 from worker.retries import back_off_seconds
@@ -53,6 +57,7 @@ class Tools:
     network: Callable[[NetworkPolicy], Connections]
     s3: Callable[[JobOptions], "S3Client"]
     stopwatch: Stopwatch
+    decoders: Decoders = field(default_factory=Decoders)
 
 
 class Visitor:
@@ -68,6 +73,7 @@ class Visitor:
         self._jars = {crawl_id: load_cookies(text) for crawl_id, text in work.cookies.items()}
         self._work = work
         self._tools = tools
+        self._media = MediaScorer(tools.scorer, tools.decoders, work)
         self._timing = tools.stopwatch.timing
 
     def attempt_for(self, item: Item) -> Attempt:
@@ -100,16 +106,31 @@ class Visitor:
             return Failure(Reason.CRASHED, f"internal error: {error!r}")
 
     async def _examine(self, item: Item, attempt: Attempt) -> Result:
+        parts = Parts(self.web, item, attempt)
+        if item.context.playlist:
+            return await self._media.playlist(parts)
         with self._timing("fetch"):
             fetched = await self._fetchers.get(item.kind, self.web).fetch(item, attempt)
-        attempt.hold.complete()
-        if isinstance(fetched, FetchedDocument):
+            if isinstance(fetched, FetchedImage) and fetched.size:
+                fetched = await parts.large_video(fetched, self._work.options.limits.max_image_bytes)
+        if isinstance(fetched, FetchedVideo):
+            image, fetched = await self._media.by_ranges(fetched), fetched.file
+        elif isinstance(fetched, FetchedDocument):
+            attempt.hold.complete()
             return await self._document(item, fetched, attempt)
-        if fetched.data is None:
+        elif fetched.data is None:
             assert item.known is not None
             image = ImageResult(item.known.sha256, None)
-        else:
+        elif not holds_stills(fetched.data):
+            attempt.hold.complete()
             image = await self._tools.scorer.score(fetched.data, self._work)
+        elif fetched.url and file_kind(fetched.data) == PLAYLIST:
+            attempt.hold.release()
+            return await self._media.playlist(parts, (fetched.data, fetched.url))
+        else:
+            attempt.close()
+            attempt.hold.complete()
+            image = await self._media.file(fetched.data, cut=fetched.size is not None)
         return image._replace(final_url=fetched.url, etag=fetched.etag, last_modified=fetched.last_modified)
 
     async def _document(self, item: Item, fetched: FetchedDocument, attempt: Attempt) -> Document:

@@ -19,6 +19,9 @@ from store.schema.crawls import crawls
 from store.schema.evidence import pictures, results
 from store.schema.queue import items, lanes
 
+FORMATS_REVISION = 2
+"""Raise this when a kind of file that was skipped comes to be judged."""
+
 
 class Known(NamedTuple):
     """What the URL held last time. The store has its scores for this job's chain."""
@@ -80,7 +83,7 @@ class Work:
 
     def stamp(self, item: Item) -> str:
         """While this stays the same, an object that was skipped would be skipped again."""
-        return f"{item.context.etag} {self.chain_id} {self.options.limits.min_side}"
+        return f"{item.context.etag} {self.chain_id} {self.options.limits.min_side} {FORMATS_REVISION}"
 
 
 def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | None:

@@ -1,27 +1,38 @@
 """Measure a GIF before decoding it: any frame may enlarge the canvas, and Pillow would allocate that."""
 
 import struct
+from contextlib import suppress
+
+from classifiers.formats.essence import Essence
 
 _IMAGE, _EXTENSION, _TRAILER = b",!;"
+_CONTROL = b"!\xf9\x04"
 
 
-def survey(blob: bytes, max_frames: int) -> tuple[int, int, int]:
-    """The width and height that the frames reach, and their number, counted to one past `max_frames`."""
+def survey(blob: bytes, max_frames: int) -> tuple[int, int, Essence]:
+    """The width and height that the frames reach, and the frames, counted to one past `max_frames`."""
     width, height, flags = struct.unpack_from("<HHB", blob, 6)
     at, frames = 13 + _palette_bytes(flags), 0
-    try:
+    kept, control = [blob[:at]], b""
+    with suppress(IndexError, struct.error):  # where the file is cut
         while frames <= max_frames and (block := blob[at]) != _TRAILER:
             if block == _IMAGE:
                 left, top, columns, rows, flags = struct.unpack_from("<HHHHB", blob, at + 1)
+                data = at + 11 + _palette_bytes(flags)
+                if data >= len(blob):
+                    break
                 width, height, frames = max(width, left + columns), max(height, top + rows), frames + 1
-                at = _past_data(blob, at + 11 + _palette_bytes(flags))
+                start, at = at, _past_data(blob, data)
+                kept += [control, blob[start:at]]
+                control = b""
             elif block == _EXTENSION:
+                control = blob[at : at + 7] + b"\0" if blob.startswith(_CONTROL, at) else control
                 at = _past_data(blob, at + 2)
             else:
                 at += 1
-    except (IndexError, struct.error):
-        raise EOFError("the file is truncated") from None
-    return width, height, frames
+    # Pillow reads a block of data only when it is whole.
+    padding = bytes(max(0, at - len(blob)))
+    return width, height, Essence(b"".join([*kept, padding, b";"]), frames, padded=bool(padding))
 
 
 def _palette_bytes(flags: int) -> int:
@@ -29,6 +40,6 @@ def _palette_bytes(flags: int) -> int:
 
 
 def _past_data(blob: bytes, at: int) -> int:
-    while length := blob[at]:
+    while at < len(blob) and (length := blob[at]):
         at += length + 1
     return at + 1

@@ -95,6 +95,8 @@ class Evidence(Reply):
     final_url: str
     seen: str
     sha256: str
+    frame_time: float | None
+    pdf_page: int | None
 
 
 class Image(Reply):
@@ -108,6 +110,8 @@ class Image(Reply):
     skin: float | None
     detail: str | None
     seen: str | None
+    frame_time: float | None
+    pdf_page: int | None
 
 
 class Step(Reply):

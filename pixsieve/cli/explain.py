@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from classifiers.errors import ClassifierError
-from classifiers.results import Refused
+from classifiers.errors import ClassifierError, RefusedImageError
+from classifiers.results import Refused, Scored
 from classifiers.skin.methods import DEFAULT_METHOD, METHODS, SkinMethod, load_method
 from pixsieve.cli.output import Format, FormatOption, Row, print_record, print_rows, say
 from pixsieve.cli.policy_options import PolicyOptions, effective_policy
+from store.codes import Reason
 from store.errors import BadValue
 
 if TYPE_CHECKING:
-    from classifiers.chain import Explanation, Step
+    from classifiers.chain import Chain, Explanation, Step
+    from classifiers.media.files import Subject
+    from reports.verdicts.policy import FlagRule
 
 SHEET_SOURCE_SIDE = 640
 MAX_MIRROR_RADIUS = 2000
@@ -22,7 +25,7 @@ SCORES_SHOWN = 3
 
 
 def explain(
-    file: Annotated[Path, Argument(metavar="FILE", help="A local image.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A local picture, video or PDF.")],
     options: PolicyOptions,
     out: Annotated[
         Path | None, Option("--out", "-o", metavar="FILE.png", help="The sheet. Default: <name>.explain.png.")
@@ -41,7 +44,8 @@ def explain(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Show each stage's finding and time for one image, and draw what the methods see."""
-    from classifiers.datasets import read_file
+    from reports.queries.places import worst_place
+    from reports.verdicts.flags import judged
     from reports.verdicts.policy import rounded
 
     out = out or Path(f"{file.stem}.explain.png")
@@ -49,28 +53,32 @@ def explain(
         raise BadValue(f"--out needs a .png file other than the input, not {out}.")
     if flip and not unwarp:
         raise BadValue("--flip turns the panorama of --unwarp.")
-    blob = _panorama(file, unwarp, flip) if unwarp else read_file(file)
+    subject = _panorama(file, unwarp, flip) if unwarp else _subject(file)
     skin_method = load_method(method)
     policy, chain = effective_policy(options)
-    chain.explain(blob)  # The first run compiles and imports, which is not the cost of an image.
+    # The first run compiles and imports, which is not the cost of an image.
+    blob, result = _worst(subject, chain, policy.rule)
+    if isinstance(result, Refused):
+        raise _no_score(file, result.reason, result.detail)
     explanation = chain.explain(blob)
-    if isinstance(result := explanation.result, Refused):
-        raise ClassifierError(f"{file} gets no score ({result.reason}): {result.detail}.")
     scores, rule = rounded(result.scores), policy.rule
     label = max(rule.flags, key=scores.__getitem__)
-    outcome = "flagged" if rule.is_flagged(scores) else "clear"
+    outcome, _, unseen = judged(rule.is_flagged(scores), *result.gap or ())
+    place = worst_place(result.places or {}, scores, rule)
     record = {
         "file": str(file),
         "chain": policy.chain.name,
-        "outcome": outcome,
+        "outcome": outcome.value,
+        **({"detail": unseen} if unseen else {}),
         "label": label,
         "score": scores[label],
         "threshold": rule.threshold,
+        **{name: value for name, value in place.items() if value is not None},
         **({"similarity": _similarity(explanation, compare)} if compare else {}),
         "sheet": str(out),
         "stages": [_step_row(step) for step in explanation.steps],
     }
-    headline = f"Flagged: {label}" if outcome == "flagged" else "Clear: score"
+    headline = f"Flagged: {label}" if outcome == "flagged" else f"{outcome.capitalize()}: score"
     _draw(blob, explanation, f"{headline} {scores[label]:.2f}", skin_method, out)
     if unwarp:
         (saved := out.with_suffix(".panorama.png")).write_bytes(blob)
@@ -79,6 +87,37 @@ def explain(
         print_rows(map(_step_row, explanation.steps), format)
     else:
         print_record(record, format)
+
+
+def _subject(file: Path) -> "Subject":
+    from pixsieve.classifying import subject_at
+    from pixsieve.settings import load_settings
+    from worker.outcomes import Failure
+
+    try:
+        return subject_at(file, load_settings().limits)
+    except RefusedImageError as error:
+        raise _no_score(file, error.refused.reason, error.refused.detail) from None
+    except Failure as failure:
+        if failure.reason == Reason.UNREADABLE:
+            raise ClassifierError(f"{file} cannot be read: {failure.detail}.") from None
+        raise _no_score(file, failure.reason, failure.detail) from None
+
+
+def _no_score(file: Path, reason: str, detail: str) -> ClassifierError:
+    return ClassifierError(f"{file} gets no score ({reason}): {detail}.")
+
+
+def _worst(subject: "Subject", chain: "Chain", rule: "FlagRule") -> tuple[bytes, Scored | Refused]:
+    """The picture to show, which is the worst of several stills, and the result of the whole."""
+    from classifiers.media.files import files_of
+    from classifiers.media.stills import combine
+
+    blobs = files_of(subject)
+    results = chain.classify(blobs)
+    scores = [rule.score(one.scores) if isinstance(one, Scored) else -1 for one in results]
+    whole = results[0] if isinstance(subject, bytes) else combine(subject, results)
+    return blobs[scores.index(max(scores))], whole
 
 
 def _step_row(step: "Step") -> Row:

@@ -70,6 +70,7 @@ def print_rows(rows: Iterable[Row], format: Format, columns: Sequence[str] = ())
 def print_images(rows: Iterable[Row], format: Format) -> int:
     """Rows of `report images`. A table has room only for the scores that matter."""
     from reports.queries.images import COLUMNS
+    from reports.queries.places import place_in_words
 
     if format is not Format.TABLE:
         return print_rows(rows, format, COLUMNS)
@@ -78,6 +79,7 @@ def print_images(rows: Iterable[Row], format: Format) -> int:
             **row,
             "scores": {label: score for label, score in row["scores"].items() if score >= NOTABLE_SCORE},
             "sha256": (row["sha256"] or "")[:12],
+            "detail": row["detail"] or place_in_words(row),
         }
         for row in rows
     )

@@ -9,6 +9,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from pixsieve.cli.output import printable
+from reports.queries.places import place_in_words
 from store.codes import Outcome
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
@@ -59,7 +60,7 @@ def label(evidence: dict[str, Any]) -> str:
     return evidence["label"] or ("known image" if evidence["outcome"] == Outcome.FLAGGED else "")
 
 
-FILTERS: dict[str, Callable[[Any], str]] = {
+FILTERS: dict[str, Callable[[Any], str | None]] = {
     "number": count,
     "percent": percent,
     "duration": duration,
@@ -68,4 +69,5 @@ FILTERS: dict[str, Callable[[Any], str]] = {
     "prose": prose,
     "position": position,
     "label": label,
+    "place": place_in_words,
 }

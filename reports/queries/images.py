@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, literal_column, select
 
+from reports.queries.places import worst_place
 from reports.queries.sources import STREAMED, find_source
 from reports.times import iso
 from reports.verdicts.policy import FlagRule, flag_rules
@@ -15,7 +16,10 @@ from store.queue.jobs import get_job
 from store.schema.evidence import pictures, results
 from store.schema.queue import items
 
-COLUMNS = ("url", "source", "outcome", "reason", "score", "scores", "sha256", "skin", "detail", "seen")
+COLUMNS = (
+    *("url", "source", "outcome", "reason", "score", "scores", "sha256", "skin", "detail", "seen"),
+    *("frame_time", "pdf_page"),
+)
 FAILURE_COLUMNS = ("outcome", "reason", "host", "count", "detail", "example")
 
 
@@ -40,7 +44,9 @@ def images_query(connection: Connection, which: ImageFilter) -> Select[Any]:
     table = which.table
     scored = (pictures.c.sha256 == table.c.sha256) & (pictures.c.chain_id == table.c.chain_id)
     columns = table.c["key", "url", "source", "outcome", "reason", "detail", "sha256", "chain_id", "seen_at"]
-    query = select(*columns, pictures.c.scores, pictures.c.skin).outerjoin(pictures, scored)
+    query = select(*columns, pictures.c.scores, pictures.c.skin, pictures.c.places).outerjoin(
+        pictures, scored
+    )
     return query.where(table.c.is_image, table.c.seen_at.is_not(None), *_conditions(connection, which))
 
 
@@ -61,6 +67,7 @@ def stored_image_row(row: Row[Any], rules: Mapping[int, FlagRule]) -> dict[str, 
     return image_row(
         row.url, row.source, row.outcome, reason=row.reason, score=score, scores=scores,
         sha256=row.sha256, skin=row.skin, detail=row.detail, seen=iso(row.seen_at),
+        **worst_place(json.loads(row.places), scores, rules[row.chain_id]) if scores and row.places else {},
     )  # fmt: skip
 
 

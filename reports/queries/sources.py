@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, Select, select, union
 
 from reports.queries.orders import SourceOrder
+from reports.queries.places import worst_place
 from reports.times import iso
 from reports.verdicts.policy import flag_rules, verdict_rules
 from store.bulk import among
@@ -122,9 +123,10 @@ def source_report(
     source, rules = find_source(connection, text), flag_rules(connection)
     seen = sightings.c
     query = (
-        select(sightings, pictures.c.scores, pictures.c.flagged)
+        select(sightings, pictures.c.scores, pictures.c.flagged, pictures.c.places)
         .join(pictures, (pictures.c.sha256 == seen.sha256) & (pictures.c.chain_id == seen.chain_id))
         .where(seen.source == source.name, seen.crawl_id.is_(None) | (seen.crawl_id == source.crawl_id))
+        .where(pictures.c.flagged | pictures.c.gap_reason.is_(None))
         .order_by(pictures.c.flagged.desc(), seen.url, seen.page)
         .limit(limit)
     )
@@ -148,6 +150,7 @@ def source_report(
                 "final_url": row.final_url or row.url,
                 "seen": iso(row.seen_at),
                 "sha256": row.sha256.hex(),
+                **worst_place(json.loads(row.places or "{}"), scores, rule),
             }
         )
     details = {"since": iso(source.since), "signs": source.signs.split(), "problem": source.problem}

@@ -57,6 +57,7 @@ def sightings_of(
         .add_columns(picture.phash, picture.flagged, picture.graphic)
         .join(pictures, (picture.sha256 == seen.sha256) & (picture.chain_id == seen.chain_id))
         .where(among(connection, seen.source, names), *conditions)
+        .where(picture.flagged | picture.gap_reason.is_(None))  # what was not seen whole is never clear
     )
     found: dict[str, list[Sighting]] = defaultdict(list)
     for row in connection.execute(query):

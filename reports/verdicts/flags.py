@@ -14,7 +14,7 @@ from reports.verdicts.results import change_results
 from reports.verdicts.sources import mark_behind
 from store.bulk import among, insert_all
 from store.codes import Outcome
-from store.queue.endings import flip_items
+from store.queue.endings import Judged, flip_items
 from store.schema.evidence import pictures, results, sightings, sources
 from store.schema.queue import items
 
@@ -31,6 +31,17 @@ class NewPicture(NamedTuple):
     height: int
     skin: float
     graphic: bool
+    blurred: bool = False
+    gap_reason: str | None = None
+    gap_detail: str | None = None
+    places: str | None = None
+
+
+def judged(flagged: bool, gap_reason: str | None = None, gap_detail: str | None = None) -> Judged:
+    """Where too much of a picture went unseen, a flag counts, and anything else is a failure."""
+    if flagged:
+        return Judged(Outcome.FLAGGED)
+    return Judged(Outcome.FAILED, gap_reason, gap_detail) if gap_reason else Judged(Outcome.CLEAR)
 
 
 def add_pictures(connection: Connection, new: Sequence[NewPicture]) -> int:
@@ -48,27 +59,27 @@ def reflag(connection: Connection, which: ColumnElement[bool]) -> None:
     Sources whose evidence changed are left behind, for reports.verdicts.judging to catch up with.
     """
     rules = flag_rules(connection)
-    flips: dict[tuple[int, bool], list[bytes]] = defaultdict(list)
-    query = select(pictures.c.sha256, pictures.c.chain_id, pictures.c.scores, pictures.c.flagged).where(which)
+    flips: dict[tuple[int, Judged, Judged], list[bytes]] = defaultdict(list)
+    columns = pictures.c["sha256", "chain_id", "scores", "flagged", "gap_reason", "gap_detail"]
+    query = select(*columns).where(which)
     for rows in connection.execute(query, execution_options={"yield_per": CHUNK_ROWS}).partitions(CHUNK_ROWS):
         known = known_images(connection, [row.sha256 for row in rows])
-        for sha256, chain_id, scores, was_flagged in rows:
+        for sha256, chain_id, scores, was_flagged, *gap in rows:
             flagged = known.get(sha256, rules[chain_id].is_flagged(json.loads(scores)))
             if flagged != was_flagged:
-                flips[chain_id, flagged].append(sha256)
-    for (chain_id, flagged), hashes in flips.items():
+                flips[chain_id, judged(was_flagged, *gap), judged(flagged, *gap)].append(sha256)
+    for (chain_id, old, new), hashes in flips.items():
         remaining = iter(hashes)
         while chunk := list(islice(remaining, CHUNK_ROWS)):
-            _flip(connection, chain_id, chunk, flagged)
+            _flip(connection, chain_id, chunk, old, new)
 
 
-def _flip(connection: Connection, chain_id: int, hashes: list[bytes], flagged: bool) -> None:
+def _flip(connection: Connection, chain_id: int, hashes: list[bytes], old: Judged, new: Judged) -> None:
     of_pictures, of_results, of_items, of_sightings = (
         among(connection, table.c.sha256, hashes) & (table.c.chain_id == chain_id)
         for table in (pictures, results, items, sightings)
     )
-    outcome = Outcome.FLAGGED if flagged else Outcome.CLEAR
-    connection.execute(update(pictures).where(of_pictures).values(flagged=flagged))
-    change_results(connection, of_results, outcome)
-    flip_items(connection, of_items, outcome)
+    connection.execute(update(pictures).where(of_pictures).values(flagged=new.outcome is Outcome.FLAGGED))
+    change_results(connection, of_results, new)
+    flip_items(connection, of_items, old.outcome, new)
     mark_behind(connection, sources.c.name.in_(select(sightings.c.source).where(of_sightings)))

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, update
 from reports.changes.record import note_flagged
 from store.bulk import insert_all, replacing
 from store.codes import Outcome
+from store.queue.endings import Judged
 from store.schema.evidence import results
 
 
@@ -34,10 +35,10 @@ def save_results(connection: Connection, new: Iterable[NewResult]) -> None:
     insert_all(connection, results, sorted(new), replacing(" ".join(NewResult._fields[1:])))
 
 
-def change_results(connection: Connection, which: ColumnElement[bool], outcome: Outcome) -> None:
-    change = update(results).where(which).values(outcome=outcome.value)
+def change_results(connection: Connection, which: ColumnElement[bool], new: Judged) -> None:
+    change = update(results).where(which).values(new._asdict())
     changed = connection.execute(change.returning(results.c.url, results.c.sha256)).all()
-    if outcome is Outcome.FLAGGED:
+    if new.outcome is Outcome.FLAGGED:
         note_flagged(connection, sorted((row.url, row.sha256) for row in changed))
 
 

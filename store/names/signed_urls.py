@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from store.names.suffixes import is_image_name
+from store.names.suffixes import is_media_name
 from store.names.urls import Url
 
 _SIGNATURE = re.compile(r"signature|hmac|(?:^|[_-])sign?$")
@@ -38,7 +38,7 @@ def without_signature(url: Url) -> Url | None:
     details = {field for field in fields if _SIGNING_DETAIL.fullmatch(unquote(field).lower())}
     kept = [field for field in fields if field not in secrets and field not in details]
     unexplained = [_name(field) for field in secrets - details]
-    if is_image_name(path) or any(map(_names_the_object, kept)):
+    if is_media_name(path) or any(map(_names_the_object, kept)):
         # A random value with neither a telling name nor an expiry may be what chooses the picture.
         is_spare = bool(details) or all(_SIGNATURE.search(one) or _TOKEN.search(one) for one in unexplained)
     else:
@@ -55,7 +55,7 @@ def _name(field: str) -> str:
 
 
 def _names_the_object(field: str) -> bool:
-    return bool(_NAMES_THE_OBJECT.fullmatch(_name(field))) or is_image_name(unquote(field))
+    return bool(_NAMES_THE_OBJECT.fullmatch(_name(field))) or is_media_name(unquote(field))
 
 
 def _is_secret(field: str) -> bool:

@@ -13,6 +13,14 @@ from store.queue.jobs import add_counts
 from store.schema.queue import items, tallies
 
 
+class Judged(NamedTuple):
+    """How a picture with scores ends. It has a reason if it failed because too much of it went unseen."""
+
+    outcome: Outcome
+    reason: str | None = None
+    detail: str | None = None
+
+
 class EndedItem(NamedTuple):
     id: int
     attempts: int
@@ -81,16 +89,16 @@ def add_inline_item(connection: Connection, job_id: int, lane_id: int, url: str)
 
 def retry_items(connection: Connection, job_id: int, failed: ColumnElement[bool]) -> int:
     """Queue these failed items again as if they were new, and count them."""
-    cleared = dict.fromkeys(["reason", "detail", "seen_at"])
+    cleared = dict.fromkeys(["reason", "detail", "sha256", "chain_id", "seen_at"])
     values = {"outcome": State.WAITING.value, "attempts": 0, "strikes": 0, "not_before": 0, **cleared}
     count = connection.execute(update(items).where(items.c.job_id == job_id, failed).values(values)).rowcount
     add_counts(connection, job_id, {Outcome.FAILED: -count})
     return count
 
 
-def flip_items(connection: Connection, which: ColumnElement[bool], outcome: Outcome) -> None:
-    """Turn clear items into flagged ones, or the reverse."""
-    old = Outcome.CLEAR if outcome is Outcome.FLAGGED else Outcome.FLAGGED
-    flip = update(items).where(which).values(outcome=outcome.value)
+def flip_items(connection: Connection, which: ColumnElement[bool], old: Outcome, new: Judged) -> None:
+    """Turn items into flagged ones, or back."""
+    outcome = new.outcome
+    flip = update(items).where(which, items.c.outcome == old.value).values(new._asdict())
     for job_id, count in sorted(Counter(connection.scalars(flip.returning(items.c.job_id))).items()):
         add_counts(connection, job_id, {outcome: count, old: -count})

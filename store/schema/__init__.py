@@ -19,5 +19,5 @@ __all__ = [
     "summaries",
 ]
 
-REVISION = "0009"
+REVISION = "0010"
 """The newest migration."""

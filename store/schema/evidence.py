@@ -45,6 +45,10 @@ pictures = Table(
     Column("height", Integer, nullable=False),
     Column("skin", Double, nullable=False),
     flag("graphic"),
+    flag("blurred"),
+    Column("gap_reason", Text),  # set when too much went unseen: the picture is then flagged or failed
+    Column("gap_detail", Text),
+    Column("places", Text),  # JSON, by label: the second and the page of the frame that scored highest
     flag("flagged"),  # derived from the chain's rule and the overrides: see reports.verdicts.flags
     partial_index("pictures_flagged", "sha256", "chain_id", where="flagged"),
 )

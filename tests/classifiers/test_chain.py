@@ -35,7 +35,7 @@ def test_a_batch_gives_scores_or_reasons_in_order(chain):
     assert tuple(person.scores) == chain.spec.labels
     assert (cup.width, cup.height, cup.graphic) == (600, 400, False)
     assert 0 < person.skin < 1
-    assert [r.reason for r in (junk, cut, flat)] == [
+    assert [r.reason for r in (junk, cut.gap, flat)] == [
         Refusal.NOT_AN_IMAGE,
         Refusal.CORRUPT_IMAGE,
         Refusal.BLANK,

@@ -27,6 +27,14 @@ def refusal(blob, limits=ANY_SIZE):
     return caught.value.refused
 
 
+def fault(blob):
+    """Why it cannot be clear, whether or not a part of it decodes."""
+    try:
+        return decode(blob, ANY_SIZE).gap
+    except RefusedImageError as error:
+        return error.refused
+
+
 def difference(frame, image):
     return np.abs(frame.astype(int) - np.asarray(image.convert("RGB"))).mean()
 
@@ -58,7 +66,8 @@ def test_every_public_sample_decodes_but_the_corrupt_ones_and_the_12_bit_jpeg(da
         except RefusedImageError as error:
             refused[path.name] = error.refused.reason
     assert refused.pop("testorig12.jpg") == Refusal.UNSUPPORTED_IMAGE
-    assert set(refused) == {path.name for path in paths if path.match("x*.png")}
+    # That one has only a wrong checksum, and Chromium shows it.
+    assert set(refused) == {path.name for path in paths if path.match("x*.png")} - {"xcsn0g01.png"}
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
@@ -109,10 +118,10 @@ def test_eight_frames_are_spread_from_the_first_to_the_last(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("share", [0.1, 0.5, 0.98])
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.5, 0.8])
 def test_a_truncated_file_is_corrupt(format, share):
     blob = FILES[format]
-    assert refusal(blob[: int(share * len(blob))]).reason == Refusal.CORRUPT_IMAGE
+    assert fault(blob[: max(64, int(share * len(blob)))]).reason == Refusal.CORRUPT_IMAGE
 
 
 @pytest.mark.parametrize("name", ["heif/L_10__128x128.heif", "jxl/bicycles.jxl"])
@@ -123,8 +132,8 @@ def test_truncated_heif_and_jpeg_xl_are_corrupt(data, name):
 
 def test_a_cut_jpeg_with_an_end_marker_is_corrupt_but_a_grey_border_is_not():
     blob = saved(photo(), "JPEG")
-    assert refusal(blob[: len(blob) // 2] + b"\xff\xd9").reason == Refusal.CORRUPT_IMAGE
-    assert decode(saved(ImageOps.expand(photo(), 64, (128, 128, 128)), "JPEG")).width == 640
+    assert fault(blob[: len(blob) // 2] + b"\xff\xd9").reason == Refusal.CORRUPT_IMAGE
+    assert decode(saved(ImageOps.expand(photo(), 64, (128, 128, 128)), "JPEG")).gap is None
 
 
 @settings(max_examples=300)
@@ -147,6 +156,7 @@ def test_a_damaged_file_is_decoded_or_refused_and_nothing_else(format, edits):
         (b"", Refusal.NOT_AN_IMAGE),
         (b"<html><body>Not found", Refusal.NOT_AN_IMAGE),
         (b"%!PS-Adobe-3.0 EPSF-3.0", Refusal.NOT_AN_IMAGE),
+        (b"PK\3\4", Refusal.ARCHIVE),
         (b'<svg width="9"/>', Refusal.SVG),
         (b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom", Refusal.VIDEO),
     ],

@@ -18,15 +18,15 @@ def test_the_first_64_bytes_name_the_format(data, folder):
 @pytest.mark.parametrize(
     "head", [b"\0\0\0\x20ftypisom\0\0\2\0isomiso2avc1mp41", b"\x1a\x45\xdf\xa3\x9f", b"RIFF\1\2\3\4AVI LIST"]
 )
-def test_video_is_let_through_to_get_its_own_reason(head):
+def test_video_is_told_by_its_first_bytes(head):
     assert file_kind(head) == VIDEO
     assert looks_like_image(head)
 
 
 @pytest.mark.parametrize(
-    "head", [b"", b"<!doctype html>", b"BMW dealers near you, all open today", b"%PDF-1.7"]
+    "head", [b"", b"<!doctype html>", b"BMW dealers near you, all open today", b"PK\3\4", b"G" * 999]
 )
-def test_text_and_documents_are_not_images(head):
+def test_text_and_archives_are_not_images(head):
     assert not looks_like_image(head)
 
 

@@ -8,6 +8,7 @@ from worker.discovery.charsets import decode
 from worker.discovery.images import Found, ImageCollector, is_image_url
 from worker.discovery.links import Resolver, is_action_label, page_link
 from worker.discovery.markup import Tag, scan
+from worker.discovery.media import MediaCollector
 from worker.discovery.sheets import Rule, styled
 from worker.discovery.signs import Sign, SignCollector
 
@@ -36,6 +37,7 @@ def read_page(
     text, encoding = decode(body, charset)
     resolver = Resolver(url, encoding)
     images, signs = ImageCollector(resolver), SignCollector(headers)
+    media = MediaCollector(resolver)
     links: dict[str, None] = {}
     own = resolver.resolve(url)
     own_link = page_link(own) if own else None
@@ -44,6 +46,7 @@ def read_page(
     seen: set[str] = set()
     for tag in styled(scan(text), rules):
         images.see(tag)
+        media.see(tag)
         signs.see(tag)
         if tag.name == "meta" and tag.attributes.get("http-equiv", "").lower() == "refresh":
             refresh = refresh or _refresh_target(tag.attributes.get("content", ""), resolver)
@@ -51,12 +54,15 @@ def read_page(
             seen.add(target.href)
             if is_image_url(target):
                 images.add_url(target, "link")
+            elif media.add_link(target):
+                continue
             elif len(links) < MAX_LINKS and (link := page_link(target)) and link != own_link:
                 links[link] = None
     found = images.images
     refresh = None if refresh == own_link else refresh
     shown = sum(image.via not in ("og", "json") for image in found)
     page_signs = signs.signs(shown, len(links))
+    found += media.files
     return Page(found, list(links), refresh, page_signs - {Sign.script_only} if refresh else page_signs)
 
 

@@ -12,11 +12,12 @@ from itertools import chain
 from math import inf
 from typing import TYPE_CHECKING, Any
 
+from classifiers.media.files import is_large_video
 from store.codes import Reason
 from store.names.s3_urls import ObjectName, parse_s3
 from store.queue.job_options import JobOptions, Limits
 from store.queue.lanes import OriginNews
-from worker.fetch.fetcher import Attempt, FetchedImage
+from worker.fetch.fetcher import Attempt, FetchedImage, FetchedVideo
 from worker.fetch.files import HEAD_BYTES, check_head
 from worker.fetch.inflater import Inflater
 from worker.fetch.pacer import Pacer
@@ -42,6 +43,12 @@ class _NeedsRoom(Exception):
     pass
 
 
+@dataclass
+class _LargeVideo(Exception):
+    size: int
+    etag: str | None
+
+
 @dataclass(frozen=True)
 class BucketFetcher:
     work: Work
@@ -49,7 +56,7 @@ class BucketFetcher:
     pacers: Mapping[str, Pacer]
     news: Mapping[str, OriginNews]
 
-    async def fetch(self, item: Item, attempt: Attempt) -> FetchedImage:
+    async def fetch(self, item: Item, attempt: Attempt) -> FetchedImage | FetchedVideo:
         if item.known and item.known.etag == item.context.etag:
             return FetchedImage(None, etag=item.known.etag)
         if (skip := self.work.skips.get(item.url)) and skip.stamp == self.work.stamp(item):
@@ -65,6 +72,17 @@ class BucketFetcher:
                 # A thread cannot wait for memory, so the rare object that swells is read again.
                 await attempt.hold.take(limits.max_image_bytes - listed)
                 return await asyncio.to_thread(read)
+            except _LargeVideo as video:
+                attempt.hold.release()
+                attempt.keep(self.pacers[item.lane.origin])
+                ranges = partial(self._read_range, item, attempt, video.etag)
+                return FetchedVideo(video.size, ranges, FetchedImage(None, etag=video.etag))
+
+    async def _read_range(
+        self, item: Item, attempt: Attempt, etag: str | None, offset: int, count: int
+    ) -> bytes:
+        async with self._asking(item.lane.origin, attempt) as client:
+            return await asyncio.to_thread(read_range, client, parse_s3(item.url), etag, offset, count)
 
     async def list(self, item: Item, attempt: Attempt) -> Listing:
         async with self._asking(item.lane.origin, attempt) as client:
@@ -74,7 +92,7 @@ class BucketFetcher:
     async def _asking(self, origin: str, attempt: Attempt) -> AsyncIterator["S3Client"]:
         """Counted for the breaker, or a short outage would use up the attempts of every object."""
         client = await asyncio.to_thread(self.s3, self.work.options)
-        async with self.pacers[origin].turn():
+        async with self.pacers[origin].turn(follow_up=bool(attempt.kept)):
             attempt.asked = True
             try:
                 yield client
@@ -114,12 +132,27 @@ def read_object(client: "S3Client", name: ObjectName, limits: Limits, room: floa
                 for piece in inflater.feed(chunk):
                     buffer.write(piece)
                     head += piece[: HEAD_BYTES - len(head)]
+                    if is_large_video(head, stored) and not reply.get("ContentEncoding"):
+                        raise _LargeVideo(stored, reply.get("ETag"))
                     if len(head) == HEAD_BYTES:
                         check_head(head, max(stored, buffer.tell()), limits)
                     if buffer.tell() > room:
                         raise _NeedsRoom
     check_head(head, buffer.tell(), limits)
     return FetchedImage(buffer.getvalue(), etag=reply.get("ETag", "").removeprefix("W/") or None)
+
+
+def read_range(client: "S3Client", name: ObjectName, etag: str | None, offset: int, count: int) -> bytes:
+    with _translated(name):
+        reply = client.get_object(
+            Bucket=name.bucket, Key=name.key, Range=f"bytes={offset}-{offset + count - 1}"
+        )
+        with reply["Body"]:
+            if reply.get("ETag") != etag:
+                raise Failure(Reason.BUCKET_ERROR, "it changed while it was read", retry=True)
+            if not reply.get("ContentRange", "").startswith(f"bytes {offset}-"):
+                raise Failure(Reason.BUCKET_ERROR, "the server does not send ranges")
+            return reply["Body"].read(count + 1)[:count]
 
 
 def this_worker() -> str:

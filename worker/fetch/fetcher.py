@@ -1,7 +1,7 @@
 """The one way to get an item's bytes, wherever they are."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -9,6 +9,7 @@ import httpx
 
 from store.names.urls import Url
 from worker.fetch.memory import Hold
+from worker.fetch.pacer import Pacer
 from worker.work import Item
 
 Content = Literal["image", "page", "sitemap"]
@@ -26,6 +27,16 @@ class Attempt:
     asked: bool = False
     answered: bool = False
     deadline: asyncio.Timeout = field(init=False)
+    kept: set[Pacer] = field(default_factory=set)
+
+    def keep(self, pacer: Pacer) -> None:
+        """More requests will follow, so the host's allowance is not handed on until this attempt closes."""
+        pacer.keepers += pacer not in self.kept
+        self.kept.add(pacer)
+
+    def close(self) -> None:
+        while self.kept:
+            self.kept.pop().keepers -= 1
 
 
 class FetchedImage(NamedTuple):
@@ -34,6 +45,18 @@ class FetchedImage(NamedTuple):
     url: Url | None = None
     etag: str | None = None
     last_modified: str | None = None
+    size: int | None = None
+    """Set when the data is only the start of a large video: its size, or 0 if that is not known."""
+
+
+class FetchedVideo(NamedTuple):
+    """One that is too large to be read whole."""
+
+    size: int
+    read: Callable[[int, int], Awaitable[bytes]]
+    """Given an offset and a count."""
+    file: FetchedImage
+    """Its address and validators."""
 
 
 class FetchedDocument(NamedTuple):
@@ -46,7 +69,7 @@ class FetchedDocument(NamedTuple):
     redirects: int
 
 
-Fetched = FetchedImage | FetchedDocument
+Fetched = FetchedImage | FetchedVideo | FetchedDocument
 
 
 class Fetcher(Protocol):

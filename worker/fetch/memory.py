@@ -61,6 +61,9 @@ class Hold:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def release(self) -> None:
         budget = self._budget
         budget.used -= self._bytes
         budget.complete -= self._complete

@@ -15,6 +15,8 @@ class Pacer:
         self.throttled = allowance is not None and allowance.share > 0
         self.crawl_delay = 0.0
         self.running = 0
+        self.keepers = 0
+        """Items that have follow-ups to make, for which the batch keeps its allowance."""
         self._connections = asyncio.Semaphore(allowance.connections if allowance else 1)
         self._order = asyncio.Lock()
         self._closes_at = time.monotonic() + allowance.window if allowance else 0.0

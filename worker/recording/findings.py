@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from reports.blocklist.rulings import known_images
 from reports.changes.record import note_flagged
-from reports.verdicts.flags import NewPicture, add_pictures
+from reports.verdicts.flags import NewPicture, add_pictures, judged
 from reports.verdicts.policy import flag_rules, rounded
 from reports.verdicts.results import NewResult, save_results
 from reports.verdicts.sightings import NewSighting, add_sightings
@@ -21,7 +21,7 @@ from store.names.source_names import Source, SourceKind
 from store.names.urls import parse_url
 from store.queue.jobs import newest_job_id
 from store.schema.evidence import pictures
-from worker.outcomes import Failure
+from worker.outcomes import Failure, storable
 from worker.results import Document, ImageResult, Result
 from worker.work import Item, Work
 
@@ -35,6 +35,12 @@ class Ending(NamedTuple):
     reason: str | None = None
     detail: str | None = None
     sha256: bytes | None = None
+
+
+class _Stored(NamedTuple):
+    flagged: bool
+    gap_reason: str | None
+    gap_detail: str | None
 
 
 class Findings:
@@ -54,10 +60,13 @@ class Findings:
                 images.append(result)
             elif isinstance(result, Document):
                 images += result.inline
-        self._flagged = self._store_scores(images) if images else {}
+        self._stored = self._store_scores(images) if images else {}
 
     def has_scores(self, image: ImageResult) -> bool:
-        return image.sha256 in self._flagged
+        return image.sha256 in self._stored
+
+    def has_gap(self, image: ImageResult) -> bool:
+        return self._stored[image.sha256].gap_reason is not None
 
     def picture(self, item: Item, image: ImageResult) -> Ending:
         """It counts against the site that shows it and the host that served it, never one that redirected."""
@@ -72,8 +81,10 @@ class Findings:
                 self._sight(owner, Basis.CRAWL, item, image, page)
         if server and server.name != owner.name:
             self._sight(server, Basis.SERVED, item, image, context.pages[0])
-        outcome = Outcome.FLAGGED if self._flagged[image.sha256] else Outcome.CLEAR
-        return self.result(item.url, Ending(outcome, owner.name, sha256=image.sha256), image)
+        outcome, reason, detail = judged(*self._stored[image.sha256])
+        if reason and item.crawl_id is None and owner.kind not in _LOCAL_KINDS.values():
+            self._problems[owner.name] = f"{reason}: {detail}"
+        return self.result(item.url, Ending(outcome, owner.name, True, reason, detail, image.sha256), image)
 
     def failure(self, item: Item, outcome: Outcome, failure: Failure) -> Ending:
         owner = self._owner(item)
@@ -148,8 +159,7 @@ class Findings:
         self._problems[source.name] = None
         self.touch(source)
 
-    def _store_scores(self, found: list[ImageResult]) -> dict[bytes, bool]:
-        """Return whether each is flagged."""
+    def _store_scores(self, found: list[ImageResult]) -> dict[bytes, _Stored]:
         connection, chain_id = self._connection, self._work.chain_id
         if new := {image.sha256: image.scored for image in found if image.scored}:
             rule, known = flag_rules(connection)[chain_id], known_images(connection, new)
@@ -159,15 +169,20 @@ class Findings:
                 flagged = known.get(sha256, rule.is_flagged(scores))
                 facts = (scored.phash, scored.width, scored.height, float(scored.skin), bool(scored.graphic))
                 text = json.dumps(scores, separators=(",", ":"))
-                rows.append(NewPicture(sha256, chain_id, text, flagged, *facts))
+                row = NewPicture(sha256, chain_id, text, flagged, *facts, bool(scored.blurred))
+                if scored.gap:
+                    row = row._replace(
+                        gap_reason=scored.gap.reason.value, gap_detail=storable(scored.gap.detail)
+                    )
+                rows.append(row._replace(places=json.dumps(scored.places)) if scored.places else row)
             all_new = all(image.sha256 in new for image in found)
             if add_pictures(connection, rows) == len(rows) and all_new:
-                return {row.sha256: row.flagged for row in rows}
-        query = select(pictures.c.sha256, pictures.c.flagged).where(
+                return {row.sha256: _Stored(row.flagged, row.gap_reason, row.gap_detail) for row in rows}
+        query = select(*pictures.c["sha256", "flagged", "gap_reason", "gap_detail"]).where(
             among(connection, pictures.c.sha256, {image.sha256 for image in found}),
             pictures.c.chain_id == chain_id,
         )
-        return {row.sha256: row.flagged for row in connection.execute(query)}
+        return {sha256: _Stored(*stored) for sha256, *stored in connection.execute(query)}
 
 
 def _redirected(url: str, image: ImageResult) -> str | None:

@@ -79,9 +79,11 @@ class _Recording:
     def add(self, item: Item, result: Result) -> None:
         match result:
             case ImageResult() if self._findings.has_scores(result):
-                self._end(item, self._findings.picture(item, result))
+                ending = self._findings.picture(item, result)
+                self._end(item, ending, may_fail=self._findings.has_gap(result))
                 if item.crawl_id is not None:
-                    self._visits.append((item.crawl_id, plain_visit(item)))
+                    unseen = Failure(ending.reason, ending.detail or "") if ending.reason else None
+                    self._visits.append((item.crawl_id, plain_visit(item, unseen)))
             case ImageResult():  # its scores were pruned a moment ago
                 self._queue(item, Postponed())
             case Document():
@@ -139,9 +141,12 @@ class _Recording:
         ending = Ending(Outcome.READ, site, is_image=False)
         self._end(item, self._findings.result(item.url, ending))
 
-    def _end(self, item: Item, ending: Ending) -> None:
+    def _end(self, item: Item, ending: Ending, *, may_fail: bool = False) -> None:
+        """`may_fail`: a change of policy could turn it into a failure."""
         # Only an item that `jobs retry` may run again needs its context, with any credentials in it.
-        context = _from_the_start(item.context).to_json() if ending.outcome is Outcome.FAILED else None
+        context = (
+            _from_the_start(item.context).to_json() if may_fail or ending.outcome is Outcome.FAILED else None
+        )
         origin = (
             parse_url(item.url, max_bytes=len(item.url)).origin if item.context.target else item.lane.origin
         )

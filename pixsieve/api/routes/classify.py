@@ -1,11 +1,13 @@
-"""Classifying one uploaded image."""
+"""Classifying one uploaded picture, video or PDF."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, UploadFile
 
+from classifiers.media.files import subject_of
 from pixsieve.api.context import SUBMIT, Server, Service
 from pixsieve.api.errors import TooLarge
 from pixsieve.api.models import Image
@@ -33,4 +35,5 @@ def _classify(file: UploadFile, server: Service) -> dict[str, Any]:
     with server.store.read() as connection:
         policy = load_policy(connection)
     chain = load_choice(policy.chain, settings.limits, machine_for(settings))
-    return classified_row(file.filename or "", None, file.file.read(), chain, policy, server.store)
+    take = partial(subject_of, file.file.read(), settings.max_pixels)
+    return classified_row(file.filename or "", None, take, chain, policy, server.store)

@@ -18,7 +18,7 @@ from reports.blocklist.formats.draft import (
 )
 from reports.blocklist.rules import Rules, UrlEntry
 from reports.blocklist.targets import domains_around, url_of, without_www
-from store.names.suffixes import is_image_name
+from store.names.suffixes import is_media_name
 from store.names.urls import Url
 
 MAX_LINE_BYTES = 1000
@@ -100,7 +100,7 @@ def _line(entry: UrlEntry) -> str | None:
     line, plain = without_www(url.host) + url.path, unquote(url.path, errors="surrogateescape")
     if ":" in url.host or len(line) > MAX_LINE_BYTES or _UNSPELLABLE.search(plain) or plain.endswith(" "):
         return None
-    if is_image_name(plain):
+    if is_media_name(plain):
         return line
     if "." in url.path.rpartition("/")[2]:  # A page: with a slash added, it would match nothing.
         return None if entry.blocked else line

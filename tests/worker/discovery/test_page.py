@@ -50,7 +50,7 @@ def links(*references):
         ("<img src=a.jpg data-image=17 data-lazy=true data-url=/post/1>", ["img a.jpg"]),
         ("<head><noscript><img src=a.jpg></noscript></head>", ["img a.jpg"]),
         ("<div data-bg='url(a.jpg)'></div><p data-bg=red><b data-src=b.png>", ["lazy a.jpg", "lazy b.png"]),
-        ("<video poster=a.jpg src=a.mp4><source src=a.webm></video>", ["poster a.jpg"]),
+        ("<video poster=a.jpg src=a.mp4><source src=a.webm></video>", ["poster a.jpg", "video a.mp4"]),
         ("<meta property=og:image content=a.jpg><meta property=og:image:width content=9>", ["og a.jpg"]),
         ('<p style="background:#fff url(&quot;a.jpg&quot;), url(b\\.jpg)">', ["css a.jpg", "css b.jpg"]),
         (

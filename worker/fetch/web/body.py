@@ -4,27 +4,36 @@ import asyncio
 import io
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
+from typing import NamedTuple
 
 import httpx
 
-from classifiers.results import Refusal
-from classifiers.sniff import VIDEO, file_kind, looks_like_image, looks_like_svg
+from classifiers.media.files import SMALL_VIDEO_BYTES
+from classifiers.sniff import ARCHIVE, VIDEO, file_kind, looks_like_image, looks_like_svg
 from store.codes import Reason
+from store.names.suffixes import has_image_path
 from store.queue.job_options import Limits
 from worker.discovery.documents import HEAD_BYTES, sniff_document
 from worker.fetch.fetcher import Attempt, Content
 from worker.fetch.inflater import Inflater
 from worker.fetch.web.failures import NETWORK_ERRORS
 from worker.fetch.web.http1 import CutShort
-from worker.outcomes import Failure, too_large
+from worker.outcomes import Failure, archive, too_large
 
 PEEK_BYTES = 64 * 1024
 PEEK_SECONDS = 1
 
 
+class Body(NamedTuple):
+    content: Content
+    data: bytes
+    size: int | None = None
+    """Set for a large video, of which `data` is only the start; 0 if the server does not say."""
+
+
 async def read_body(
     response: httpx.Response, wanted: tuple[Content, ...], limits: Limits, attempt: Attempt, *, last: bool
-) -> tuple[Content, bytes]:
+) -> Body:
     """The first bytes say what it is, and so which limit holds and whether to read on at all.
 
     A browser shows a page that breaks off. It is taken if it looks whole, or if this attempt is the `last`.
@@ -32,19 +41,24 @@ async def read_body(
     caps: dict[Content, int] = {content: getattr(limits, f"max_{content}_bytes") for content in wanted}
     length = response.headers.get("content-length", "")
     announced = int(length) if length.isdecimal() else 0
-    if announced > max(caps.values()) and not response.headers.get("content-type", "").startswith("video/"):
+    if announced > max(caps.values()) and not _may_be_video(response, wanted):
         raise too_large(wanted[0], limits)
     buffer = io.BytesIO()
     content: Content | None = None
+    video = False
     try:
         async with aclosing(_inflated(response)) as chunks:  # type: ignore[type-var]
             async for chunk in chunks:
-                if not attempt.hold.try_take(len(chunk)):
-                    await _wait_for_memory(attempt, len(chunk))
+                await _make_room(attempt, len(chunk))
                 buffer.write(chunk)
                 if content is None and buffer.tell() >= HEAD_BYTES:
                     content = _content_of(buffer.getvalue(), response, wanted)
-                if content is not None and max(buffer.tell(), announced) > caps[content]:
+                    video = file_kind(buffer.getvalue()) == VIDEO
+                if video:
+                    plain = response.headers.get("content-encoding", "identity") == "identity"
+                    if max(buffer.tell(), size := announced if plain else 0) > SMALL_VIDEO_BYTES:
+                        return Body("image", buffer.getvalue(), size)
+                elif content is not None and max(buffer.tell(), announced) > caps[content]:
                     raise too_large(content, limits)
     except CutShort:
         data = buffer.getvalue()
@@ -55,19 +69,22 @@ async def read_body(
             raise
     data = buffer.getvalue()
     content = content or _content_of(data, response, wanted)
-    if len(data) > caps[content]:
+    if len(data) > caps[content] and not video:
         raise too_large(content, limits)
-    return content, data
+    return Body(content, data)
 
 
-async def read_start(response: httpx.Response, count: int) -> bytes:
-    buffer = bytearray()
+async def read_start(response: httpx.Response, count: int, attempt: Attempt | None = None) -> bytes:
+    """With an `attempt`, the bytes count towards its memory."""
+    buffer = io.BytesIO()
     async with aclosing(_inflated(response)) as chunks:  # type: ignore[type-var]
         async for chunk in chunks:
-            buffer += chunk
-            if len(buffer) >= count:
+            if attempt:
+                await _make_room(attempt, len(chunk))
+            buffer.write(chunk[: count - buffer.tell()])
+            if buffer.tell() >= count:
                 break
-    return bytes(buffer[:count])
+    return buffer.getvalue()
 
 
 async def peek(response: httpx.Response) -> bytes:
@@ -78,8 +95,10 @@ async def peek(response: httpx.Response) -> bytes:
     return b""
 
 
-async def _wait_for_memory(attempt: Attempt, count: int) -> None:
+async def _make_room(attempt: Attempt, count: int) -> None:
     """The wait is ours, so it does not count against the host's time."""
+    if attempt.hold.try_take(count):
+        return
     clock, deadline = asyncio.get_running_loop().time, attempt.deadline
     left = (deadline.when() or 0) - clock()
     if not deadline.expired():
@@ -88,15 +107,22 @@ async def _wait_for_memory(attempt: Attempt, count: int) -> None:
     deadline.reschedule(clock() + left)
 
 
+def _may_be_video(response: httpx.Response, wanted: tuple[Content, ...]) -> bool:
+    """Or an archive: either is told by its first bytes, whatever its size."""
+    claimed = response.headers.get("content-type", "")
+    is_picture = claimed.startswith("image/") or has_image_path(response.request.url.path)
+    return claimed.startswith("video/") or ("image" in wanted and not is_picture)
+
+
 def _content_of(head: bytes, response: httpx.Response, wanted: tuple[Content, ...]) -> Content:
     content_type = response.headers.get("content-type", "")
-    if file_kind(head) == VIDEO:
-        raise Failure(Refusal.VIDEO, "videos are not classified")
     found = "image" if looks_like_image(head) or looks_like_svg(head) else sniff_document(head, content_type)
     if found in wanted:
         return found
     if "image" not in wanted:
         raise Failure(Reason.NOT_A_PAGE, f"not a page or a sitemap ({content_type or 'no type given'})")
+    if file_kind(head) == ARCHIVE:
+        raise archive()
     what = "an HTML page" if found == "page" else "content of another kind" if head else "an empty body"
     raise Failure(Reason.NOT_AN_IMAGE, f"the server sent {what}")
 

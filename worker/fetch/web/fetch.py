@@ -2,13 +2,14 @@
 
 import asyncio
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from http import HTTPStatus
 from urllib.parse import unquote_to_bytes
 
 import httpx
 
+from classifiers.sniff import PLAYLIST, file_kind
 from store.codes import Kind, Reason
 from store.names.urls import Url, parse_url
 from store.queue.lanes import OriginNews
@@ -65,6 +66,16 @@ class WebFetcher:
         if item.kind is Kind.PAGE and self._work.rules.namer.source_of(target).name != item.context.source:
             raise Failure(Reason.OFF_SITE, f"it redirects to {target.host}")
 
+    async def permit(self, url: Url) -> tuple[Pacer, Sequence[str]]:
+        """The origin's pacer and sitemaps, if the batch has an allowance there and robots.txt agrees."""
+        lane = self._work.lanes.get(url.origin)
+        if lane is None or lane.allowance is None:
+            raise Postponed
+        pacer = self._pacers[url.origin]
+        if self._work.options.ignore_robots:
+            return pacer, []
+        return pacer, (await self.robots.permit(url, lane.robots, pacer)).sitemaps
+
     async def close(self) -> None:
         self.robots.close()
         await self.client.close()
@@ -87,12 +98,7 @@ class WebFetcher:
 
     async def _ask(self, item: Item, url: Url, attempt: Attempt, redirects: int) -> Fetched | Url:
         """One request. A Url is where it redirects to."""
-        lane = self._work.lanes.get(url.origin)
-        if lane is None or lane.allowance is None:
-            raise Postponed
-        pacer, sitemaps = self._pacers[url.origin], []
-        if not self._work.options.ignore_robots:
-            sitemaps = (await self.robots.permit(url, lane.robots, pacer)).sitemaps
+        pacer, sitemaps = await self.permit(url)
         wanted = _wanted(item)
         headers = _headers(item, url, wanted)
         async with self.client.open(Request(url, headers), pacer, attempt) as response:
@@ -104,11 +110,12 @@ class WebFetcher:
             if response.is_success:
                 limits = self._work.options.limits
                 last = item.attempts + 1 >= limits.max_attempts
-                content, data = await read_body(response, wanted, limits, attempt, last=last)
+                content, data, size = await read_body(response, wanted, limits, attempt, last=last)
                 if content == "image":
-                    return FetchedImage(
-                        data, url, _validator(response, "etag"), _validator(response, "last-modified")
-                    )
+                    if size or file_kind(data) == PLAYLIST:
+                        attempt.keep(pacer)
+                    validators = _validator(response, "etag"), _validator(response, "last-modified")
+                    return FetchedImage(data, url, *validators, size)
                 charset = response.charset_encoding
                 return FetchedDocument(content, data, url, response.headers, charset, sitemaps, redirects)
             start = await peek(response)
@@ -134,13 +141,19 @@ def _wanted(item: Item) -> tuple[Content, ...]:
     return ("image",) if item.kind is Kind.IMAGE or item.has_image_name else ("image", "page", "sitemap")
 
 
-def _headers(item: Item, url: Url, wanted: tuple[Content, ...]) -> dict[str, str]:
-    context, known = item.context, item.known
-    headers = {"Accept": _ACCEPT_PAGE if "page" in wanted else _ACCEPT_IMAGE}
+def item_headers(item: Item, url: Url) -> dict[str, str]:
+    """Those of every request for the item."""
+    context, headers = item.context, {}
     if context.pages:
         headers["Referer"] = context.pages[0]
     if context.userinfo and item.url.startswith(url.origin + "/"):
         headers["Authorization"] = "Basic " + b64encode(unquote_to_bytes(context.userinfo)).decode()
+    return headers
+
+
+def _headers(item: Item, url: Url, wanted: tuple[Content, ...]) -> dict[str, str]:
+    known = item.known
+    headers = {"Accept": _ACCEPT_PAGE if "page" in wanted else _ACCEPT_IMAGE, **item_headers(item, url)}
     if known and known.final_url == url.href and "image" in wanted:
         if known.etag:
             headers["If-None-Match"] = known.etag

@@ -1,0 +1,1 @@
+"""Files that hold several pictures: video, PDF and SVG. Each is turned into stills, and judged as one."""
