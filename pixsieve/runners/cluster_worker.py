@@ -33,6 +33,8 @@ from store.errors import BadValue, UserError
 from worker.status import BatchOutcome
 
 WATCH_SECONDS = 0.5
+FAREWELL_SECONDS = 3
+"""After the drain, for Celery to send its last events. It would wait for ever on a Redis that hangs."""
 
 log = logging.getLogger(__name__)
 
@@ -84,6 +86,7 @@ class ProcessPool(thread.TaskPool):
         self._supervisor = supervisor = Supervisor(self.service.store, self._setup)
         self._watcher = threading.Thread(target=self._supervise, name="supervisor", daemon=True)
         app.consume_only(supervisor.id)
+        signals.worker_shutting_down.connect(self.on_close)
 
         @app.task(name=TASK, shared=False, lazy=False, throws=(BatchFailed,))
         def run_batch(batch_id: int, process_id: str) -> str:
@@ -98,7 +101,7 @@ class ProcessPool(thread.TaskPool):
         facts = {"processes": self.limit, "threads": self._setup.machine.threads}
         log.info("the worker is up", extra={"store": self.service.store.name, **facts})
 
-    def on_close(self) -> None:
+    def on_close(self, **_: object) -> None:
         self.service.stopping = True
 
     def on_stop(self) -> None:
@@ -122,7 +125,11 @@ class ProcessPool(thread.TaskPool):
         log.info("draining")
         self._supervisor.stop()
         log.info("the worker has stopped")
-        state.should_stop = 1 if self.error else 0  # type: ignore[assignment]
+        exit_code = 1 if self.error else 0
+        state.should_stop = exit_code  # type: ignore[assignment]
+        deadline = threading.Timer(FAREWELL_SECONDS, os._exit, [exit_code])
+        deadline.daemon = True
+        deadline.start()
 
 
 def run_worker(settings: Settings, concurrency: int | None, listen: str | None) -> None:

@@ -1,15 +1,18 @@
 """Celery's own commands and monitors, for both ways of starting a worker, against a real Redis."""
 
 import json
+import signal
 import subprocess
 import sys
 import threading
+import time
 
 import httpx
 import pytest
 import redis
 from sqlalchemy import func, select
 
+from store.queue.processes import HEARTBEAT_SECONDS
 from store.schema.queue import items
 from tests.support.broker import PASSWORD, Broker, sentinel_for
 from tests.support.cluster import CELERY, Cluster, children_of
@@ -97,6 +100,17 @@ def test_a_worker_runs_batches_answers_inspect_shows_in_flower_and_drains_on_shu
     assert FALLBACK not in worker.log.read_text()
     assert "Traceback" not in worker.log.read_text()
     wait_until(lambda: flower(f"task/info/{active['id']}").json()["state"] == "SUCCESS")
+
+
+@pytest.mark.parametrize("command", ["celery", "pixsieve"])
+def test_a_worker_stops_on_sigterm_while_redis_hangs(light, broker, command):
+    worker = light.celery("worker", "--concurrency", 1) if command == "celery" else light.worker()
+    light.wait_for_workers(1)
+    wait_until(lambda: broker.client().info()["blocked_clients"] == 1)
+    broker.process.send_signal(signal.SIGSTOP)
+    time.sleep(2 * HEARTBEAT_SECONDS)  # so that Celery is stuck in sending an event
+    worker.terminate()
+    assert (worker.wait(30), light.live()) == (0, [])
 
 
 def test_a_cluster_follows_sentinel_to_a_new_master(light, broker, web, tmp_path):
