@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing
 
 from store.queue.lanes import OriginNews
+from worker.fetch.borrowing import Borrower
 from worker.fetch.pacer import Pacer
 from worker.results import Report, Result
 from worker.visit import Tools, Visitor
@@ -38,7 +39,9 @@ async def run_batch(work: Work, tools: Tools, record: Callable[[Report], Awaitab
                 break
             if batch.should_report() and not await record(batch.report()):
                 return
+        await batch.borrower.finish()
     finally:
+        batch.borrower.abandon()
         for task in pending:
             task.cancel()
         await asyncio.gather(*pending, return_exceptions=True)
@@ -51,7 +54,8 @@ class _Batch:
         self._work = work
         self._pacers = {origin: Pacer(lane.allowance) for origin, lane in work.lanes.items()}
         self._news: dict[str, OriginNews] = defaultdict(OriginNews)
-        self.visitor = Visitor(work, tools, self._pacers, self._news)
+        self.borrower = Borrower(work, self._pacers, self._news, tools.write)
+        self.visitor = Visitor(work, tools, self._pacers, self._news, self.borrower)
         self.unfinished = {id: self.visitor.attempt_for(item) for id, item in work.items.items()}
         self._results: dict[int, Result] = {}
         self._released: dict[str, int] = {}
@@ -68,7 +72,11 @@ class _Batch:
 
     def should_report(self) -> bool:
         if time.monotonic() - self._reported_at >= REPORT_SECONDS:
-            return bool(self._results) or self._load() != self._reported_load
+            # Another batch may be waiting to borrow a host that this one is done with.
+            spare = any(
+                pacer.throttled and not (pacer.kept or pacer.released) for pacer in self._pacers.values()
+            )
+            return spare or bool(self._results) or self._load() != self._reported_load
         if any(pacer.paused for pacer in self._pacers.values() if pacer not in self._pauses_told):
             return True
         # The scheduler gives a host no more work until it has heard how the host wants to be treated.
@@ -89,11 +97,12 @@ class _Batch:
         pauses, released = {}, {}
         for origin, pacer in self._pacers.items():
             host = self._work.lanes[origin].host
-            if origin not in yet_to_ask and pacer.throttled:
+            if origin not in yet_to_ask and pacer.throttled and not pacer.kept:
                 pacer.close()
             if pacer.paused:
                 self._pauses_told.add(pacer)
-            if (pacer.closed and (pacer.paused or not pacer.keepers)) or final:
+            if (pacer.closed and not pacer.kept) or final:
+                pacer.released = pacer.throttled
                 if (pause := pacer.pause) > 0:
                     pauses[host] = pause
                 if pacer.throttled and self._released.get(host) != pacer.running:

@@ -17,6 +17,7 @@ from store.queue.jobs import get_job
 from store.queue.leases import GUILTY_STRIKES, overdue, renew, take_back
 from store.queue.processes import HEARTBEAT_SECONDS, Role, beat, retire
 from worker.batch import run_batch
+from worker.fetch.browser.tabs import Browser
 from worker.fetch.memory import MemoryBudget
 from worker.fetch.web.network import Connections
 from worker.giving_up import note_failed_batch, stop_if_mostly_crashes
@@ -57,7 +58,9 @@ class WorkerProcess:
         self._tell = tell
         self._scorer = Scorer(self._store, setup.machine, setup.warm)
         self._networks: dict[NetworkPolicy, Connections] = {}
-        self._tools = Tools(self._scorer, MemoryBudget(setup.memory_bytes), self._network, s3, Stopwatch())
+        self._browser = Browser(setup.browser, setup.cache_dir)
+        memory, write = MemoryBudget(setup.memory_bytes), partial(self._write, "record")
+        self._tools = Tools(self._scorer, memory, self._network, s3, Stopwatch(), self._browser, write)
         self._running: dict[int, asyncio.Task[BatchOutcome]] = {}
         self._refused: dict[str, str] = {}
         self._items = 0
@@ -83,6 +86,7 @@ class WorkerProcess:
             for task in (beating, *self._running.values()):
                 task.cancel()
             await self._loop.run_in_executor(self._heart, self._leave)
+        await self._browser.close()
 
     def submit(self, batch_id: int) -> None:
         """Run a batch. One that is not this process's to run is passed over."""
@@ -177,6 +181,7 @@ class WorkerProcess:
             "rate": rate,
             "stage_seconds": seconds,
             "refused": dict(self._refused),
+            "browser": self._browser.problem() is None,
         }
 
         def write(connection: Connection) -> tuple[set[int], list[int]]:

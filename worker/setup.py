@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from reports.verdicts.policy import ChainChoice
 from store.queue.job_options import Limits
@@ -22,6 +23,7 @@ class Setup:
     memory_bytes: int
     browser: str
     """The setting: "auto", "none", or a program."""
+    cache_dir: Path
     warm: tuple[ChainChoice, Limits] | None = None
     """A chain to load before the first batch comes."""
     drain_seconds: float = 0

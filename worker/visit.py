@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -19,7 +19,10 @@ from store.queue.job_options import JobOptions, NetworkPolicy
 from store.queue.lanes import OriginNews
 from store.queue.leases import GUILTY_STRIKES
 from worker.discovery.page import Page, read_page
+from worker.discovery.sheets import Rule
 from worker.discovery.sitemap import Sitemap, SitemapError, SitemapTooLarge, read_sitemap
+from worker.fetch.borrowing import Borrower, WriteStore
+from worker.fetch.browser.tabs import Browser
 from worker.fetch.buckets import BucketFetcher
 from worker.fetch.fetcher import Attempt, FetchedDocument, FetchedImage, FetchedVideo, Fetcher
 from worker.fetch.files import FileFetcher
@@ -29,12 +32,15 @@ from worker.fetch.web.cookies import dump_cookies, load_cookies
 from worker.fetch.web.fetch import WebFetcher
 from worker.fetch.web.network import Connections
 from worker.fetch.web.parts import Parts
+from worker.fetch.web.subrequests import Subrequests
 from worker.media import Decoders, MediaScorer
 from worker.outcomes import Failure, too_large
+from worker.rendering import Renderer
 from worker.results import Document, ImageResult, JobFailure, Postponed, Result
 from worker.retries import back_off_seconds
 from worker.scoring import Scorer
 from worker.stopwatch import Stopwatch
+from worker.styles import StyleSheets
 from worker.work import Item, Work
 
 if TYPE_CHECKING:
@@ -57,14 +63,25 @@ class Tools:
     network: Callable[[NetworkPolicy], Connections]
     s3: Callable[[JobOptions], "S3Client"]
     stopwatch: Stopwatch
+    browser: Browser
+    write: WriteStore
     decoders: Decoders = field(default_factory=Decoders)
 
 
 class Visitor:
     def __init__(
-        self, work: Work, tools: Tools, pacers: Mapping[str, Pacer], news: Mapping[str, OriginNews]
+        self,
+        work: Work,
+        tools: Tools,
+        pacers: Mapping[str, Pacer],
+        news: Mapping[str, OriginNews],
+        borrower: Borrower,
     ) -> None:
-        self.web = WebFetcher(work, tools.network(work.options.network), pacers, news)
+        network = tools.network(work.options.network)
+        self.web = WebFetcher(work, network, pacers, news)
+        subrequests = Subrequests(self.web, network, borrower, work)
+        self._renderer = Renderer(work, tools.browser, self.web, subrequests)
+        self._sheets = StyleSheets(work, subrequests)
         self._bucket = BucketFetcher(work, tools.s3, pacers, news)
         self._fetchers: dict[Kind, Fetcher] = {
             Kind.FILE: FileFetcher(work.options.limits, pacers),
@@ -92,6 +109,10 @@ class Visitor:
                 return Failure(*item.lane.closure)
             if item.kind is Kind.LISTING:
                 return await self._bucket.list(item, attempt)
+            if item.kind is Kind.RENDER:
+                with self._timing("render"):
+                    fetched, page, rendering = await self._renderer.render(item, attempt)
+                return replace(await self._document(item, fetched, page, attempt), rendering=rendering)
             return await self._examine(item, attempt)
         except (Failure, Postponed, JobFailure) as ending:
             if isinstance(ending, Failure) and item.kind is Kind.OBJECT and ending.reason in set(Refusal):
@@ -117,7 +138,7 @@ class Visitor:
             image, fetched = await self._media.by_ranges(fetched), fetched.file
         elif isinstance(fetched, FetchedDocument):
             attempt.hold.complete()
-            return await self._document(item, fetched, attempt)
+            return await self._read(item, fetched, attempt)
         elif fetched.data is None:
             assert item.known is not None
             image = ImageResult(item.known.sha256, None)
@@ -133,18 +154,29 @@ class Visitor:
             image = await self._media.file(fetched.data, cut=fetched.size is not None)
         return image._replace(final_url=fetched.url, etag=fetched.etag, last_modified=fetched.last_modified)
 
-    async def _document(self, item: Item, fetched: FetchedDocument, attempt: Attempt) -> Document:
+    async def _read(self, item: Item, fetched: FetchedDocument, attempt: Attempt) -> Document:
+        rules, fresh = await self._sheets.of(item, fetched)
         with self._timing("discover"):
-            content = await asyncio.to_thread(self._parse, fetched)
-        cookies = dump_cookies(attempt.cookies) if attempt.cookies else None
+            content = await asyncio.to_thread(self._parse, fetched, rules)
+        if (
+            isinstance(content, Page)
+            and content.refresh
+            and not content.images
+            and set(content.links) <= {content.refresh}
+        ):
+            target, redirects = parse_url(content.refresh), fetched.redirects + 1
+            self.web.check_redirect(item, target, redirects)
+            raise Postponed(
+                target,
+                replace(item.context, target=target.href, redirects=redirects, cookies=_cookies(attempt)),
+            )
+        return replace(await self._document(item, fetched, content, attempt), styles=fresh)
+
+    async def _document(
+        self, item: Item, fetched: FetchedDocument, content: Page | Sitemap, attempt: Attempt
+    ) -> Document:
         inline = []
         if isinstance(content, Page):
-            if content.refresh and not content.images and set(content.links) <= {content.refresh}:
-                target, redirects = parse_url(content.refresh), fetched.redirects + 1
-                self.web.check_redirect(item, target, redirects)
-                raise Postponed(
-                    target, replace(item.context, target=target.href, redirects=redirects, cookies=cookies)
-                )
             blobs = [found.data for found in content.images if found.data]
             for data in blobs if self._work.options.all_images else blobs[:INLINE_IMAGES_PER_PAGE]:
                 with suppress(Failure):
@@ -152,11 +184,11 @@ class Visitor:
             content = content._replace(images=[found for found in content.images if found.url])
         anonymous = fetched.data.replace(fetched.url.host.encode(), b"") if item.crawl_id is None else b""
         fingerprint = key_of(_STAMPS.sub(b"", anonymous[:FINGERPRINT_BYTES]).decode("latin-1"))
-        return Document(fetched.url, content, fingerprint, fetched.sitemaps, inline, cookies)
+        return Document(fetched.url, content, fingerprint, fetched.sitemaps, inline, _cookies(attempt))
 
-    def _parse(self, fetched: FetchedDocument) -> Page | Sitemap:
+    def _parse(self, fetched: FetchedDocument, rules: Sequence[Rule]) -> Page | Sitemap:
         if fetched.content == "page":
-            return read_page(fetched.data, fetched.url.href, fetched.charset, fetched.headers)
+            return read_page(fetched.data, fetched.url.href, fetched.charset, fetched.headers, rules)
         limits = self._work.options.limits
         try:
             return read_sitemap(fetched.data, fetched.url.href, limits.max_sitemap_bytes)
@@ -164,3 +196,7 @@ class Visitor:
             raise too_large("sitemap", limits) from None
         except SitemapError as error:
             raise Failure(Reason.BAD_SITEMAP, str(error)) from None
+
+
+def _cookies(attempt: Attempt) -> str | None:
+    return dump_cookies(attempt.cookies) if attempt.cookies else None

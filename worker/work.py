@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from reports.verdicts.policy import ChainChoice, VerdictRules, chain_by_id, verdict_rules
 from store.bulk import among
@@ -77,7 +77,8 @@ class Work:
     items: Mapping[int, Item]
     lanes: Mapping[str, Lane]
     cookies: Mapping[int, str | None]
-    """By crawl."""
+    styles: Mapping[int, str | None]
+    """Both by crawl."""
     skips: Mapping[str, Skip]
     """By URL."""
 
@@ -98,10 +99,10 @@ def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | No
     ).all()
     lane_by_id = _lanes(connection, {row.lane_id for row in rows}, batch.allowances)
     known = _known(connection, [row.url for row in rows if row.kind != Kind.FILE], job.chain_id)
-    cookies = {}
+    of_crawls: Sequence[Row[Any]] = ()
     if crawl_ids := {row.crawl_id for row in rows} - {None}:
-        query = select(crawls.c.id, crawls.c.cookies).where(among(connection, crawls.c.id, crawl_ids))
-        cookies = {row.id: row.cookies for row in connection.execute(query)}
+        query = select(*crawls.c["id", "cookies", "styles"]).where(among(connection, crawls.c.id, crawl_ids))
+        of_crawls = connection.execute(query).all()
     return Work(
         batch_id,
         job.id,
@@ -124,7 +125,8 @@ def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | No
             for id, kind, url, context, lane_id, crawl_id, attempts, strikes in rows
         },
         {lane.origin: lane for lane in lane_by_id.values()},
-        cookies,
+        {crawl.id: crawl.cookies for crawl in of_crawls},
+        {crawl.id: crawl.styles for crawl in of_crawls},
         _skips(connection, [row.url for row in rows if row.kind == Kind.OBJECT and row.url not in known]),
     )
 

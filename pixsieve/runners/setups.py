@@ -16,5 +16,12 @@ def setup_for(
     uplink.check()
     machine = machine_for(settings, threads=max(1, usable_cpus() // processes))
     return Setup(
-        settings.database_url, pool, machine, uplink, int(settings.memory_budget), settings.browser, warm
+        settings.database_url,
+        pool,
+        machine,
+        uplink,
+        int(settings.memory_budget),
+        settings.browser,
+        settings.cache_dir,
+        warm,
     )

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from store.queue.leases import Allowance
 from worker.results import Postponed
@@ -17,6 +17,9 @@ class Pacer:
         self.running = 0
         self.keepers = 0
         """Items that have follow-ups to make, for which the batch keeps its allowance."""
+        self.released = False
+        """The allowance has gone back to the scheduler."""
+        self._kept_until = 0.0
         self._connections = asyncio.Semaphore(allowance.connections if allowance else 1)
         self._order = asyncio.Lock()
         self._closes_at = time.monotonic() + allowance.window if allowance else 0.0
@@ -37,6 +40,20 @@ class Pacer:
     def pause(self) -> float:
         """The seconds that must still pass before anybody's next request to the host."""
         return max(self._last_start + self.interval, self._paused_until) - time.monotonic()
+
+    @property
+    def kept(self) -> bool:
+        return not self.paused and (self.keepers > 0 or time.monotonic() < self._kept_until)
+
+    @contextmanager
+    def keep(self, seconds: float) -> Iterator[None]:
+        """Hold on to the allowance, and for this long after, since more requests may follow."""
+        self.keepers += 1
+        try:
+            yield
+        finally:
+            self.keepers -= 1
+            self._kept_until = time.monotonic() + seconds
 
     def obey(self, crawl_delay: float | None) -> None:
         self.crawl_delay = min(crawl_delay or 0.0, self._longest_delay)

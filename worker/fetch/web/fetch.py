@@ -63,8 +63,11 @@ class WebFetcher:
             raise Failure(
                 Reason.TOO_MANY_REDIRECTS, f"more than the limit of {limit} redirects (max_redirects)"
             )
-        if item.kind is Kind.PAGE and self._work.rules.namer.source_of(target).name != item.context.source:
-            raise Failure(Reason.OFF_SITE, f"it redirects to {target.host}")
+        if item.kind in (Kind.PAGE, Kind.RENDER):
+            source_of = self._work.rules.namer.source_of
+            own = source_of(parse_url(item.url, max_bytes=len(item.url))).name
+            if source_of(target).name not in (item.context.source, own):
+                raise Failure(Reason.OFF_SITE, f"it redirects to {target.host}")
 
     async def permit(self, url: Url) -> tuple[Pacer, Sequence[str]]:
         """The origin's pacer and sitemaps, if the batch has an allowance there and robots.txt agrees."""
@@ -136,7 +139,7 @@ def _validator(response: httpx.Response, name: str) -> str | None:
 
 
 def _wanted(item: Item) -> tuple[Content, ...]:
-    if item.kind in (Kind.PAGE, Kind.SITEMAP):
+    if item.kind in (Kind.PAGE, Kind.RENDER, Kind.SITEMAP):
         return ("page", "sitemap")
     return ("image",) if item.kind is Kind.IMAGE or item.has_image_name else ("image", "page", "sitemap")
 
