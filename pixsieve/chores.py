@@ -6,6 +6,7 @@ from functools import partial
 
 from pixsieve.jobs import job_options
 from pixsieve.settings import Settings
+from pixsieve.watches import watch_chores
 from reports.changes.digest import make_digest
 from reports.verdicts.policy import DAY_SECONDS
 from scheduler.upkeep.chores import Chore
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 def chores_for(settings: Settings, store: Store) -> list[Chore]:
     """Raises BadValue for a setting that can never work, so call it before the service says that it is up."""
-    return [*_notices(settings, store), *_upkeep(settings, store)]
+    return [*_notices(settings, store), *_upkeep(settings, store), *watch_chores(settings, store)]
 
 
 def change_recipients(settings: Settings) -> list[Webhook | Channel]:

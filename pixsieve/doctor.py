@@ -19,6 +19,7 @@ from pixsieve.runners.setups import setup_for
 from pixsieve.s3 import s3_client
 from pixsieve.settings import Settings
 from reports.blocklist.brake import why_held
+from reports.queries.traffic import list_watches
 from reports.verdicts.policy import find_policy
 from scheduler.upkeep.notices.deliveries import delivery_problem
 from store.codes import CLUSTER_POOL, Reason
@@ -176,6 +177,30 @@ def _notices(settings: Settings) -> Finding:
     return Finding(Status.OK, f"No delivery is failing. Recipients: {len(recipients)}.")
 
 
+def _watches(settings: Settings) -> Finding:
+    found = []
+    if store := usable_store(settings):
+        with store.read() as connection:
+            found = list_watches(connection)
+    running = [watch for watch in found if watch["running"]]
+    if not running:
+        if not (found or settings.watch):
+            return Finding(Status.SKIPPED, "Nothing is watched.")
+        return Finding(
+            Status.WARNING, "No watch is running.", "Start `pixsieve serve` or `pixsieve scheduler`."
+        )
+    if problems := [f"{watch['watch']}: {watch['problem']}" for watch in running if watch["problem"]]:
+        cure = "Check the name, what is written there, and that the service's user may read it."
+        return Finding(Status.WARNING, " ".join(problems), cure)
+    told = (
+        f"{watch['watch']}: {watch['lines']:,} lines, the last at {watch['last_line']}."
+        if watch["last_line"]
+        else f"{watch['watch']}: no line yet."
+        for watch in running
+    )
+    return Finding(Status.OK, " ".join(told))
+
+
 def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
     from worker.fetch.buckets import list_page, read_object
 
@@ -203,4 +228,5 @@ CHECKS: dict[str, Check] = {
     "filter": _filter,
     "list": _list,
     "notices": _notices,
+    "watches": _watches,
 }

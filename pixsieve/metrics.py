@@ -7,6 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from sqlalchemy import Connection, func, select
 
 from reports.blocklist.brake import why_held
+from reports.queries.traffic import list_watches, waiting_hosts
 from store.codes import CLUSTER_POOL, JobState, Outcome
 from store.database import Store
 from store.queue.processes import Role, live_processes
@@ -17,7 +18,12 @@ CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
 def render_metrics(store: Store) -> bytes:
     with store.read() as connection:
-        families = [*_queue(connection), _outcomes(connection), *_processes(connection)]
+        families = [
+            *_queue(connection),
+            _outcomes(connection),
+            *_processes(connection),
+            *_watches(connection),
+        ]
     return generate_latest(_Collected(families))
 
 
@@ -76,3 +82,21 @@ def _processes(connection: Connection) -> Iterator[Metric]:
         for stage, seconds in sorted(worker.stage_seconds.items()):
             stages.add_metric([worker.id, stage], seconds)
     yield stages
+
+
+def _watches(connection: Connection) -> Iterator[Metric]:
+    lines = CounterMetricFamily("pixsieve_watch_lines", "Lines that a watch has read.", labels=["watch"])
+    unreadable = CounterMetricFamily(
+        "pixsieve_watch_unreadable_lines", "Those of them that are of no known log.", labels=["watch"]
+    )
+    healthy = GaugeMetricFamily(
+        "pixsieve_watch_healthy", "1 while it runs with no problem.", labels=["watch"]
+    )
+    for row in list_watches(connection):
+        lines.add_metric([row["watch"]], row["lines"])
+        unreadable.add_metric([row["watch"]], row["unreadable"])
+        healthy.add_metric([row["watch"]], row["running"] and not row["problem"])
+    yield from (lines, unreadable, healthy)
+    yield GaugeMetricFamily(
+        "pixsieve_watch_waiting_hosts", "Visited hosts that wait for their turn.", waiting_hosts(connection)
+    )

@@ -27,6 +27,11 @@ def _split_urls(value: object) -> object:
     return re.split(r"[\s,]+(?=[\w+.-]+://)", value.strip()) if isinstance(value, str) else value
 
 
+def _split_paths(value: object) -> object:
+    """A path may hold blanks."""
+    return [path.strip() for path in value.split(",") if path.strip()] if isinstance(value, str) else value
+
+
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 Urls = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_urls)]
 Size = Annotated[ByteSize, Field(gt=0)]
@@ -58,6 +63,8 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     # What `serve`, or the cluster's scheduler, does by itself.
+    watch: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_paths)] = ()
+    traffic_days: int = Field(30, ge=1, le=100_000)
     recheck_hours: float = Field(24, ge=0, le=1e5)
     prune_days: float = Field(30, ge=0, le=1e5)
     webhooks: Urls = Field((), repr=False)

@@ -124,3 +124,5 @@ class CrawlState(StrEnum):
 
 CLUSTER_POOL = "cluster"
 """The pool of jobs that `submit` queues. Each `scan` makes a pool of its own."""
+URGENT_PRIORITY = 500
+"""From this priority up, a job need not wait for others to make room in the workers."""

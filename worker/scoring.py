@@ -7,8 +7,9 @@ import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from math import inf
-from queue import Empty, SimpleQueue
+from queue import Empty, PriorityQueue
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -53,7 +54,8 @@ class Scorer:
         self._hangs_at = inf
         self._store = store
         self._machine = machine
-        self._queue: SimpleQueue[_Request] = SimpleQueue()
+        self._queue: PriorityQueue[tuple[int, int, _Request]] = PriorityQueue()
+        self._arrivals = count()
         self._recent: OrderedDict[tuple[int, bytes], Scored] = OrderedDict()
         threading.Thread(target=self._run, args=(warm,), name="classifier", daemon=True).start()
 
@@ -63,7 +65,7 @@ class Scorer:
 
     async def score(self, subject: Subject, work: Work) -> ImageResult:
         request = _Request(subject, work, asyncio.get_running_loop().create_future())
-        self._queue.put(request)
+        self._queue.put((-work.priority, next(self._arrivals), request))
         answer = await request.answer
         if isinstance(answer, Exception):
             raise answer
@@ -77,12 +79,12 @@ class Scorer:
             self._serve(self._next_group())
 
     def _next_group(self) -> list[_Request]:
-        group = [self._queue.get()]
+        group = [self._queue.get()[-1]]
         with suppress(Empty):
             while (
                 len(group) < GROUP_IMAGES and sum(_size(request.subject) for request in group) < GROUP_BYTES
             ):
-                group.append(self._queue.get_nowait())
+                group.append(self._queue.get_nowait()[-1])
         return [request for request in group if not request.answer.cancelled()]
 
     def _serve(self, group: list[_Request]) -> None:

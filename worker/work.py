@@ -81,6 +81,7 @@ class Work:
     """Both by crawl."""
     skips: Mapping[str, Skip]
     """By URL."""
+    priority: int = 0
 
     def stamp(self, item: Item) -> str:
         """While this stays the same, an object that was skipped would be skipped again."""
@@ -128,6 +129,7 @@ def take_up(connection: Connection, batch_id: int, process_id: str) -> Work | No
         {crawl.id: crawl.cookies for crawl in of_crawls},
         {crawl.id: crawl.styles for crawl in of_crawls},
         _skips(connection, [row.url for row in rows if row.kind == Kind.OBJECT and row.url not in known]),
+        job.priority,
     )
 
 

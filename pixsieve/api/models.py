@@ -72,15 +72,33 @@ class Source(Reply):
     last_seen: str
     review: bool
     reason: str
+    visits: int = Field(
+        description="Its look-ups or requests in the watched logs, on the days that are kept."
+    )
 
 
 class ListedSource(Source):
     override: str | None = Field(description="`allow` or `block`, if an operator has ruled on this name.")
 
 
+class DayOfVisits(Reply):
+    day: str = Field(description="A date in UTC.")
+    visits: int
+
+
 class SourceDetail(Source):
     since: str | None
     signs: list[str]
+    problem: str | None
+    visits_by_day: list[DayOfVisits]
+
+
+class Watch(Reply):
+    watch: str
+    running: bool
+    last_line: str | None
+    lines: int
+    unreadable: int
     problem: str | None
 
 

@@ -7,6 +7,7 @@ from typing import Self
 from pixsieve.runners.local import LocalRunner
 from pixsieve.runners.setups import setup_for
 from pixsieve.settings import Settings
+from reports.verdicts.policy import load_policy
 from store.codes import CLUSTER_POOL
 from store.database import Store, Unavailable
 from store.errors import UserError
@@ -22,7 +23,9 @@ class Runner:
         self.is_broken = False
         self._store = store
         self._processes = processes
-        self._setup = setup_for(settings, CLUSTER_POOL, processes)
+        with store.read() as connection:  # a watched site should not wait for the model to load
+            warm = (load_policy(connection).chain, settings.limits) if settings.watch else None
+        self._setup = setup_for(settings, CLUSTER_POOL, processes, warm)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="runner", daemon=True)
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from pixsieve.cli.job_options import Inputs, JobFlags, MachineFlags
+from pixsieve.cli.job_options import Inputs, JobFlags, MachineFlags, Watch
 from pixsieve.cli.jobs import wait_for
 from pixsieve.cli.output import Format, print_record, say
 from pixsieve.cli.scan import INTERRUPTED
@@ -69,13 +69,13 @@ def submit(
         say(f"Job {job_id} is queued. Waiting: {status['waiting_for']}.")
 
 
-def scheduler(listen: Listen = None) -> None:
+def scheduler(listen: Listen = None, watch: Watch = None) -> None:
     """Hand the cluster's jobs out to its workers."""
     from pixsieve.runners.cluster_scheduler import run_scheduler
     from pixsieve.settings import load_settings
 
     sys.setswitchinterval(SWITCH_SECONDS)
-    run_scheduler(load_settings(), listen)
+    run_scheduler(load_settings().replacing(watch=watch), listen)
 
 
 def worker(

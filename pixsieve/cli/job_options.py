@@ -27,6 +27,13 @@ Inputs = Annotated[
 ]
 Workers = Annotated[int | None, Option(min=1, help="Worker processes; one for each core at first.")]
 DnsServers = Annotated[list[str] | None, Option(metavar="ADDRESS[:PORT]", help="Ask this resolver.")]
+Watch = Annotated[
+    list[str] | None,
+    Option(
+        metavar="LOG",
+        help="Judge the new sites in a DNS or proxy log: a file, syslog://HOST:PORT or -. Repeatable.",
+    ),
+]
 S3Endpoint = Annotated[str | None, Option(metavar="URL", help="For an object store other than AWS.")]
 S3Anonymous = Annotated[bool, Option("--s3-anonymous", help="Read buckets without credentials.")]
 S3RequesterPays = Annotated[
@@ -40,7 +47,7 @@ class JobFlags:
         list[str] | None, Option(metavar="CIDR", help="Open a private range. Repeatable.")
     ] = None
     resolve: Annotated[
-        list[str] | None, Option(metavar="PATTERN=ADDRESS", help="Such as '*.test=127.0.0.1'.")
+        list[str] | None, Option(metavar="PATTERN=ADDRESS[:PORT]", help="Such as '*.test=127.0.0.1'.")
     ] = None
     dns_server: DnsServers = None
     host_rate: Annotated[

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from pixsieve.cli.output import Format, FormatOption, print_images, print_record, print_rows, say
-from reports.queries.orders import SourceOrder
+from reports.queries.orders import SourceOrder, usual_order
 from reports.times import parse_time
 from store.codes import Outcome, Verdict
 
@@ -45,7 +45,7 @@ def sources(
     review: Annotated[bool, Option("--review", help="Only those that a person should look at.")] = False,
     *,
     filters: Filters,
-    sort: SourceOrder = SourceOrder.WORST,
+    sort: Annotated[SourceOrder | None, Option(help="worst at first; visits with --review.")] = None,
     limit: Limit = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
@@ -53,6 +53,7 @@ def sources(
     from pixsieve.stores import current_view
     from reports.queries.sources import COLUMNS, SourceFilter, list_sources
 
+    sort = sort or usual_order(review=review)
     which = SourceFilter(verdict or (), review=review, **filters.values())
     with current_view() as connection:
         _note_if_empty(print_rows(list_sources(connection, which, sort, limit), format, COLUMNS), format)

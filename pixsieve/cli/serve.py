@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pixsieve.api.scopes import Scope
-from pixsieve.cli.job_options import MachineFlags, Workers
+from pixsieve.cli.job_options import MachineFlags, Watch, Workers
 from pixsieve.cli.output import Format, FormatOption, print_rows, say
+from store.errors import BadValue
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -19,13 +20,17 @@ def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = LOOPBACK,
     port: Port = DEFAULT_PORT,
     *,
+    watch: Watch = None,
     workers: Workers = None,
     machine: MachineFlags,
 ) -> None:
     """Serve the API, the feeds and the dashboard. With no broker set, also run the jobs."""
     from pixsieve.api import server
 
-    server.serve(machine.settings(), host, port, workers)
+    settings = machine.settings()
+    if watch and settings.broker_url:
+        raise BadValue("In a cluster the scheduler does the watching: give --watch to `pixsieve scheduler`.")
+    server.serve(settings.replacing(watch=watch), host, port, workers)
 
 
 def create(

@@ -111,7 +111,7 @@ def _review_queue(connection: Connection) -> tuple[dict[str, str], dict[str, str
     after = None
     while len(waiting) + len(unseen) < QUEUE_ROWS_COUNTED:
         page = sources_page(
-            connection, SourceFilter(review=True), SourceOrder.WORST, after, 1000, undecided=True
+            connection, SourceFilter(review=True), SourceOrder.VISITS, after, 1000, undecided=True
         )
         for row in page.items:
             (unseen if row["verdict"] == Verdict.UNKNOWN else waiting)[row["source"]] = row["reason"]

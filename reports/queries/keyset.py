@@ -33,12 +33,12 @@ class Walk:
     """They do not overlap, and an index holds each in the order of the walk."""
     filter: Condition | None = None
     """Whatever else a row must meet. It needs no index."""
-    highest: Column[Any] | None = None
-    """A number to sort by before the key, the highest first."""
+    highest: Sequence[Column[Any]] = ()
+    """Numbers to sort by before the key, the highest first."""
 
     @property
     def columns(self) -> list[Column[Any]]:
-        return [self.key] if self.highest is None else [self.highest, self.key]
+        return [*self.highest, self.key]
 
 
 def keys_page(connection: Connection, walk: Walk, after: str | None, limit: int) -> Page:
@@ -71,10 +71,11 @@ def _after(walk: Walk, whole: Condition, start: Position | None) -> list[Conditi
     """What is left of a range, as pieces that an index can seek to."""
     if start is None:
         return [whole]
-    later = whole & (walk.key > start[-1])
-    if walk.highest is None:
-        return [later]
-    return [later & (walk.highest == start[0]), whole & (walk.highest < start[0])]
+    pieces = []
+    for column, value in zip(walk.highest, start[:-1], strict=True):
+        pieces.append(whole & (column < value))
+        whole &= column == value
+    return [whole & (walk.key > start[-1]), *reversed(pieces)]
 
 
 def _in_order(query: Select[Any], columns: Sequence[ColumnElement[Any]]) -> Select[Any]:

@@ -11,3 +11,9 @@ class SourceOrder(StrEnum):
     IMAGES = "images"
     FLAGGED = "flagged"
     LAST_SEEN = "last_seen"
+    VISITS = "visits"
+    """Among equals, the worst first."""
+
+
+def usual_order(*, review: bool) -> SourceOrder:
+    return SourceOrder.VISITS if review else SourceOrder.WORST

@@ -64,7 +64,7 @@ def sources_page(
     plain = replace(which, name=None, job=None)
     if names is not None or plain not in (SourceFilter(which.verdicts), SourceFilter(review=True)):
         filters += [one for one in [sources_query(connection, plain).whereclause] if one is not None]
-    walk = Walk(sources.c.name, ranges, and_(*filters) if filters else None, SORT_COLUMNS.get(order))
+    walk = Walk(sources.c.name, ranges, and_(*filters) if filters else None, SORT_COLUMNS[order])
     page = keys_page(connection, walk, after, limit)
     query = select(sources, override.label("override")).where(among(connection, sources.c.name, page.items))
     rows = connection.execute(query)

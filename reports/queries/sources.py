@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, select, union
+from sqlalchemy import Column, ColumnElement, Connection, Row, Select, select, union
 
 from reports.queries.orders import SourceOrder
 from reports.queries.places import worst_place
+from reports.queries.traffic import visits_by_day
 from reports.times import iso
 from reports.verdicts.policy import flag_rules, verdict_rules
 from store.bulk import among
@@ -31,15 +32,18 @@ COLUMNS = (
     "last_seen",
     "review",
     "reason",
+    "visits",
 )
 STREAMED = {"yield_per": 2000}
 
 
-SORT_COLUMNS = {
-    SourceOrder.WORST: sources.c.lower,
-    SourceOrder.IMAGES: sources.c.images,
-    SourceOrder.FLAGGED: sources.c.flagged,
-    SourceOrder.LAST_SEEN: sources.c.last_seen,
+SORT_COLUMNS: dict[SourceOrder, Sequence[Column[Any]]] = {
+    SourceOrder.SOURCE: [],
+    SourceOrder.WORST: [sources.c.lower],
+    SourceOrder.IMAGES: [sources.c.images],
+    SourceOrder.FLAGGED: [sources.c.flagged],
+    SourceOrder.LAST_SEEN: [sources.c.last_seen],
+    SourceOrder.VISITS: [sources.c.visits, sources.c.lower],
 }
 
 
@@ -79,7 +83,7 @@ def list_sources(
     order: SourceOrder = SourceOrder.WORST,
     limit: int | None = None,
 ) -> Iterator[dict[str, Any]]:
-    first = [SORT_COLUMNS[order].desc()] if order in SORT_COLUMNS else []
+    first = [column.desc() for column in SORT_COLUMNS[order]]
     query = sources_query(connection, which).order_by(*first, sources.c.name).limit(limit)
     return map(source_row, connection.execute(query, execution_options=STREAMED))
 
@@ -95,7 +99,7 @@ def source_row(source: Row[Any]) -> dict[str, Any]:
         *bounds,
         iso(source.last_seen),
     )
-    return dict(zip(COLUMNS, (*values, source.review, source.reason), strict=True))
+    return dict(zip(COLUMNS, (*values, source.review, source.reason, source.visits), strict=True))
 
 
 def find_source(connection: Connection, text: str) -> Row[Any]:
@@ -154,4 +158,9 @@ def source_report(
             }
         )
     details = {"since": iso(source.since), "signs": source.signs.split(), "problem": source.problem}
-    return {**source_row(source), **details, "evidence": evidence}
+    return {
+        **source_row(source),
+        **details,
+        "visits_by_day": visits_by_day(connection, source.name),
+        "evidence": evidence,
+    }

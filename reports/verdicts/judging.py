@@ -1,7 +1,7 @@
 """Keeping the stored verdicts up with the evidence."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from reports.summaries.name_search import note_names
 from reports.summaries.trends import note_verdicts
 from reports.verdicts.evidence import distinct_images, sightings_of
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
-from reports.verdicts.sources import BEHIND, Judged, mark_behind, save_verdicts
+from reports.verdicts.sources import BEHIND, Judged, copy_visits, mark_behind, save_verdicts
 from reports.verdicts.verdict import is_fairly_clean, judge
 from store.bulk import among
 from store.codes import Cause, Verdict
@@ -51,9 +51,19 @@ def catch_up(store: Store, *, everything: bool = False) -> None:
         | ~sources.c.last_seen.between(time - QUIET_SECONDS, time + QUIET_SECONDS)
     )
     with store.read() as reader:
-        for rows in _chunks(reader, true() if everything else due):
-            findings = examine(reader, rows)
-            store.write(lambda connection: _save(connection, findings))  # noqa: B023 (called at once)
+        _judge(store, reader, true() if everything else due)
+
+
+def catch_up_on(store: Store, names: Collection[str]) -> None:
+    """Judge these sources now, whatever else is behind."""
+    with store.read() as reader:
+        _judge(store, reader, among(reader, sources.c.name, names))
+
+
+def _judge(store: Store, reader: Connection, which: ColumnElement[bool]) -> None:
+    for rows in _chunks(reader, which):
+        findings = examine(reader, rows)
+        store.write(lambda connection: _save(connection, findings))  # noqa: B023 (called at once)
 
 
 def catch_up_within(connection: Connection) -> list[Change]:
@@ -136,5 +146,6 @@ def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
     save_verdicts(connection, rows)
     note_verdicts(connection, moves)
     note_names(connection, first)
+    copy_visits(connection, first)
     note_changes(connection, news)
     return changes

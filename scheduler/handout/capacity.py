@@ -12,6 +12,9 @@ PROCESS_ITEMS = 5 * BATCH_ITEMS
 """Enough to keep a core busy while replies travel, and few enough that a pause or a new job acts at once."""
 PROCESS_BATCHES = 160
 """Counting those that only wait for a slow host."""
+URGENT_ITEMS = 3 * BATCH_ITEMS
+URGENT_BATCHES = 64
+"""An urgent job may go beyond those two by these two."""
 
 _LOADS = select(batches.c.process_id, batches.c.load, batches.c.alone)
 
@@ -24,6 +27,7 @@ class Capacity:
     load: int = 0
     batches: int = 0
     alone: bool = False
+    for_urgent: bool = False
 
     @property
     def idle(self) -> bool:
@@ -32,8 +36,9 @@ class Capacity:
     @property
     def room(self) -> int:
         """In items; 0 until there is room for a whole batch."""
-        free = PROCESS_ITEMS - self.load
-        return 0 if self.alone or self.batches >= PROCESS_BATCHES or free < BATCH_ITEMS else free
+        free = PROCESS_ITEMS + URGENT_ITEMS * self.for_urgent - self.load
+        most = PROCESS_BATCHES + URGENT_BATCHES * self.for_urgent
+        return 0 if self.alone or self.batches >= most or free < BATCH_ITEMS else free
 
     def give(self, load: int, *, alone: bool) -> None:
         self.load += load
@@ -41,10 +46,12 @@ class Capacity:
         self.alone |= alone
 
 
-def capacities(connection: Connection, pool: str) -> list[Capacity]:
+def capacities(connection: Connection, pool: str, *, for_urgent: bool = False) -> list[Capacity]:
     """The oldest process first."""
     found = {
-        process.id: Capacity(process.id, frozenset(map(int, process.refused)), process.browser)
+        process.id: Capacity(
+            process.id, frozenset(map(int, process.refused)), process.browser, for_urgent=for_urgent
+        )
         for process in live_processes(connection, Role.WORKER, pool)
         if not process.draining
     }

@@ -10,6 +10,7 @@ from store.bulk import among
 from store.database import Store, serialise
 from store.keys import lane_key
 from store.queue.clock import queue_time
+from store.queue.contacts import note_contacts
 from store.queue.job_options import JobOptions
 from store.queue.jobs import get_job
 from store.queue.lanes import LANE_STATES, LaneState
@@ -53,5 +54,6 @@ def _lend(connection: Connection) -> None:
             taken.add(wish.host)  # first come, first served
             continue
         lend(connection, wish.id, offer.terms)
+        note_contacts(connection, [wish.host])
         if allowance := offer.terms.allowance:
             usage[wish.host].add(allowance.share, allowance.connections)

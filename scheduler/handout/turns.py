@@ -5,17 +5,19 @@ from sqlalchemy import Connection, bindparam, exists, select
 from scheduler.handout.capacity import capacities
 from scheduler.handout.lending import lend_hosts
 from scheduler.handout.plan import Assignment, Plan, ready_lanes
-from store.codes import JobState, State
+from store.codes import URGENT_PRIORITY, JobState, State
 from store.database import Store, serialise
 from store.queue.clock import queue_time
 from store.queue.jobs import get_job
 from store.queue.leases import in_state
 from store.schema.queue import items, jobs
 
+_ANY_PRIORITY = -(2**31)
 _HAS_SUSPECTS = exists().where(items.c.job_id == jobs.c.id, in_state(State.SUSPECT))
 _WANTING = (
     select(jobs.c.id, jobs.c.priority, _HAS_SUSPECTS.label("suspects"))
     .where(jobs.c.pool == bindparam("pool"), jobs.c.state == JobState.RUNNING)
+    .where(jobs.c.priority >= bindparam("least"))
     .where(_HAS_SUSPECTS | ready_lanes(jobs.c.id).exists())
     .order_by(jobs.c.priority.desc(), jobs.c.served_at, jobs.c.id)
 )
@@ -26,9 +28,9 @@ def hand_out(store: Store, pool: str) -> list[Assignment]:
     lend_hosts(store)
     with store.read() as connection:
         workers = capacities(connection, pool)
-        if not any(worker.room for worker in workers):
-            return []
-        wanting = connection.execute(_WANTING, {"pool": pool, "time": queue_time(connection)}).all()
+        least = _ANY_PRIORITY if any(worker.room for worker in workers) else URGENT_PRIORITY
+        values = {"pool": pool, "time": queue_time(connection), "least": least}
+        wanting = connection.execute(_WANTING, values).all()
     quarantine = any(job.suspects for job in wanting)
     assignments: list[Assignment] = []
     for position, job in enumerate(wanting):
@@ -48,7 +50,7 @@ def _serve(
     job = get_job(connection, job_id, lock=True)
     if job.state != JobState.RUNNING or job.pool != pool:
         return [], False
-    workers = capacities(connection, pool)
+    workers = capacities(connection, pool, for_urgent=job.priority >= URGENT_PRIORITY)
     able = [worker for worker in workers if job.chain_id not in worker.refused_chains]
     able.sort(key=lambda worker: not worker.has_browser)  # a suspect may need one
     plan = Plan(connection, job, able)

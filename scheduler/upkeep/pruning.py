@@ -34,10 +34,14 @@ Forget = Callable[[Connection, ColumnElement[bool]], int]
 
 
 def prune_unattended(store: Store, job_seconds: float) -> dict[str, int]:
+    time = confirmed_time(store)
+    return prune_store(store, time - job_seconds, time)
+
+
+def confirmed_time(store: Store) -> float:
     """With nobody to notice a wrong clock, go by a time that the store has since worked well past."""
     with store.read() as connection:
-        time = min(now(connection), start_of_last_working_hours(connection, CONFIRMING_HOURS))
-    return prune_store(store, time - job_seconds, time)
+        return min(now(connection), start_of_last_working_hours(connection, CONFIRMING_HOURS))
 
 
 def prune_store(store: Store, before: float, latest: float = inf) -> dict[str, int]:

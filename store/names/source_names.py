@@ -31,6 +31,12 @@ def front_page(url: Url, source: Source) -> str:
     return f"{url.origin}/{tenant}/" if tenant else f"{url.origin}/"
 
 
+@lru_cache(maxsize=_CACHED_HOSTS)
+def registrable_domain(host: str) -> str:
+    """The name that was bought from a registry. For a platform's tenant, that is the platform's."""
+    return host if is_address(host) else _public_suffixes().registries.privatesuffix(host) or host
+
+
 class SourceNamer:
     """`extra_shared` holds lines in the syntax of shared_hosts.txt; a bad one raises BadSharedHost."""
 
@@ -73,10 +79,14 @@ class _PublicSuffixes:
     def __init__(self) -> None:
         from publicsuffixlist import PSLFILE, PublicSuffixList
 
-        lines = Path(PSLFILE).read_text("utf-8").splitlines()
         # Encoded here: the library's own encoding of every rule takes most of its loading time.
-        rules = [to_ascii(line.strip()) for line in lines if line and not line.startswith("//")]
+        icann, private = (
+            [to_ascii(line.strip()) for line in part.splitlines() if line and not line.startswith("//")]
+            for part in Path(PSLFILE).read_text("utf-8").split("// ===BEGIN PRIVATE DOMAINS===")
+        )
+        rules = icann + private
         self._list = PublicSuffixList(rules, accept_encoded_idn=False)
+        self.registries = PublicSuffixList(icann, accept_encoded_idn=False)
         self.parents: set[str] = set()
         for rule in rules:
             while rule := rule.partition(".")[2]:

@@ -53,11 +53,12 @@ class NetworkPolicy:
                 ) from None
         for rule in self.resolve:
             pattern, _, address = rule.partition("=")
-            if not pattern or not _is_address(address):
-                raise BadValue(f"--resolve takes PATTERN=ADDRESS, such as '*.test=127.0.0.1', not {rule!r}.")
+            if not pattern or not split_port(address):
+                raise BadValue(
+                    f"--resolve takes PATTERN=ADDRESS[:PORT], such as '*.test=127.0.0.1', not {rule!r}."
+                )
         for server in self.dns_servers:
-            address, _, port = server.rpartition(":")
-            if not _is_address(server) and not (_is_address(address.strip("[]")) and port.isdecimal()):
+            if not split_port(server):
                 raise BadValue(f"--dns-server takes ADDRESS or ADDRESS:PORT, not {server!r}.")
 
 
@@ -103,6 +104,17 @@ class JobOptions:
     def from_json(cls, values: Mapping[str, Any]) -> Self:
         network = NetworkPolicy(**{name: tuple(value) for name, value in values["network"].items()})
         return cls(**{**values, "network": network, "limits": Limits(**values["limits"])})
+
+
+def split_port(text: str) -> tuple[str, int | None] | None:
+    """None unless it is ADDRESS or ADDRESS:PORT."""
+    if _is_address(text):
+        return text, None
+    address, _, port = text.rpartition(":")
+    address = address.strip("[]")
+    return (
+        (address, int(port)) if _is_address(address) and port.isdecimal() and 0 < int(port) < 2**16 else None
+    )
 
 
 def _is_address(text: str) -> bool:

@@ -9,6 +9,7 @@ from store.bulk import among, insert_all
 from store.codes import JobState, State
 from store.database import now
 from store.queue.clock import queue_time
+from store.queue.contacts import note_contacts
 from store.queue.jobs import set_job
 from store.queue.lanes import LaneState
 from store.schema.queue import batches, grants, items, lanes, loans
@@ -90,6 +91,7 @@ def lease_items(
         if given.allowance and given.allowance.share
     ]
     insert_all(connection, grants, held)
+    note_contacts(connection, {lane.host for lane in terms})
     leased = update(items).where(among(connection, items.c.id, item_ids))
     connection.execute(leased.values(outcome=State.LEASED.value, batch_id=batch_id))
     return batch_id

@@ -32,6 +32,10 @@ def new_process_id() -> str:
     return f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
 
 
+def machine_of(process_id: str) -> str:
+    return process_id.rsplit("-", 2)[0]
+
+
 def beat(connection: Connection, process_id: str, role: Role, pool: str, **values: Any) -> None:
     time = queue_time(connection)
     known = update(processes).where(processes.c.id == process_id).values(seen_at=time, **values)

@@ -4,7 +4,7 @@ Times are seconds since the epoch, by the database's clock. A `key` is a 64-bit 
 a URL may be longer than an index entry can be.
 """
 
-from store.schema import access, blocklist, changes, crawls, evidence, queue, summaries
+from store.schema import access, blocklist, changes, crawls, evidence, queue, summaries, watching
 from store.schema.columns import metadata
 
 __all__ = [
@@ -17,7 +17,8 @@ __all__ = [
     "metadata",
     "queue",
     "summaries",
+    "watching",
 ]
 
-REVISION = "0010"
+REVISION = "0011"
 """The newest migration."""

@@ -1,5 +1,7 @@
 """What is judged and how, and what is known. It outlives the jobs that found it."""
 
+from typing import Any
+
 from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text, text
 
 from store.schema.columns import Id, Name, counter, flag, metadata, partial_index, result_columns
@@ -114,6 +116,7 @@ sources = Table(
     Column("problem", Text),  # what stood in the way at the last try
     *map(counter, ["changes", "judged"]),  # the verdict is behind while changes > judged
     Column("valid_from", Double),  # when the newest evidence that was left out as too old expired
+    counter("visits"),  # a copy from `visited_hosts`, which an index can sort by
     partial_index("sources_by_lapse", "valid_from", where="valid_from IS NOT NULL"),
     Index("sources_by_verdict", "verdict", "name"),
     partial_index("sources_behind", "name", where="changes > judged"),
@@ -121,10 +124,8 @@ sources = Table(
 )
 for _order in ("lower", "images", "flagged", "last_seen"):
     Index(f"sources_by_{_order}", sources.c.verdict, sources.c[_order].desc(), sources.c.name)
-Index(
-    "sources_to_review",
-    sources.c.lower.desc(),
-    sources.c.name,
-    sqlite_where=text("review = 1"),
-    postgresql_where=text("review"),
-)
+_WORST = (sources.c.lower.desc(), sources.c.name)
+_TO_REVIEW: dict[str, Any] = {"sqlite_where": text("review = 1"), "postgresql_where": text("review")}
+Index("sources_by_visits", sources.c.verdict, sources.c.visits.desc(), *_WORST)
+Index("sources_to_review", *_WORST, **_TO_REVIEW)
+Index("sources_to_review_by_visits", sources.c.visits.desc(), *_WORST, **_TO_REVIEW)

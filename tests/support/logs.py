@@ -77,3 +77,13 @@ PREFIXES = {
 
 def log_text(log, prefix="none"):
     return "".join(f"{PREFIXES[prefix].format(log.split()[0])}{line}\n" for line in MESSAGES[log])
+
+
+def lookups(*hosts, client=CLIENT):
+    """As dnsmasq writes them."""
+    return "".join(f"Jan  4 10:00:00 dnsmasq[7]: query[A] {host} from {client}\n" for host in hosts)
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)

@@ -107,15 +107,17 @@ def serving(database_url, **settings):
 
 
 @contextmanager
-def serve_command(pixsieve, env=None):
+def serve_command(pixsieve, env=None, args=()):
     log = pixsieve.folder / "serve.log"
     with (
         log.open("w") as output,
         pixsieve.start(
-            "serve", "--port", 0, "--workers", 1, env=env, stdout=output, stderr=output
+            "serve", "--port", 0, "--workers", 1, *args, env=env, stdout=output, stderr=output
         ) as process,
     ):
-        wait_until(lambda: "\n" in log.read_text() or process.poll() is not None, 120)
+        wait_until(
+            lambda: re.search("pixsieve is at .*\n", log.read_text()) or process.poll() is not None, 120
+        )
         address = re.search(r"pixsieve is at (\S+)\. ", log.read_text())
         assert address, log.read_text()
         served = Served(address[1], pixsieve.open_store())

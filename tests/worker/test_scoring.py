@@ -24,7 +24,7 @@ def score(tmp_path):
     """With a model that cannot score a dark picture, and a store that answers only with errors."""
     spec = resolve_chain(model=str(colour_model(tmp_path / "model", last="Sqrt")))
     chain = ChainChoice(spec.name, spec.version, spec.to_json())
-    work = SimpleNamespace(job_id=1, chain_id=1, chain=chain, options=JobOptions())
+    work = SimpleNamespace(job_id=1, priority=0, chain_id=1, chain=chain, options=JobOptions())
 
     async def score_all(blobs):
         scorer = Scorer(Store(f"sqlite:///{tmp_path}/empty.db"), Machine(None))

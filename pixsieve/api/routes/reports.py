@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query
 from pixsieve.api.context import PAGE_ROWS, READ, After, JobFilter, Limit, Server, Text
 from pixsieve.api.models import Evidence, Image, ListedSource, Paged, SourceDetail
 from reports.queries.images import ImageFilter
-from reports.queries.orders import SourceOrder
+from reports.queries.orders import SourceOrder, usual_order
 from reports.queries.pages import evidence_page, images_page, sources_page
 from reports.queries.sources import SourceFilter, source_report
 from reports.times import parse_time
@@ -37,13 +37,15 @@ def get_sources(
     filters: Filters,
     verdict: Annotated[list[Verdict] | None, Query()] = None,
     review: Annotated[bool, Query(description="Only those that a person should look at.")] = False,
-    sort: SourceOrder = SourceOrder.WORST,
+    sort: Annotated[
+        SourceOrder | None, Query(description="`worst` at first; `visits` with `review`.")
+    ] = None,
     after: After = None,
     limit: Limit = PAGE_ROWS,
 ) -> Any:
     which = SourceFilter(verdict or (), review=review, **filters)
     with server.store.snapshot() as connection:
-        return sources_page(connection, which, sort, after, limit)._asdict()
+        return sources_page(connection, which, sort or usual_order(review=review), after, limit)._asdict()
 
 
 @router.get("/sources/{name:path}", response_model=SourceDetail)

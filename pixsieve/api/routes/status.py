@@ -6,9 +6,10 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import PlainTextResponse
 
 from pixsieve.api.context import READ, Server
-from pixsieve.api.models import Error, Overview, Worker
+from pixsieve.api.models import Error, Overview, Watch, Worker
 from pixsieve.metrics import CONTENT_TYPE, render_metrics
 from reports.queries.jobs import list_workers
+from reports.queries.traffic import list_watches
 from reports.summaries.trends import Period, recent_activity, verdict_counts
 from reports.verdicts.policy import current_chain_id
 
@@ -20,6 +21,12 @@ unversioned = APIRouter(tags=["status"])
 def get_workers(server: Server) -> Any:
     with server.store.read() as connection:
         return list_workers(connection)
+
+
+@router.get("/watches", response_model=list[Watch])
+def get_watches(server: Server) -> Any:
+    with server.store.read() as connection:
+        return list_watches(connection)
 
 
 @router.get("/overview", response_model=Overview)

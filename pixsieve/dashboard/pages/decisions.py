@@ -38,7 +38,7 @@ def review(
         start = after
         for _ in range(WINDOWS_TRIED):
             page = sources_page(
-                connection, _QUEUES[queue], SourceOrder.WORST, start, QUEUE_SHOWN, undecided=True
+                connection, _QUEUES[queue], SourceOrder.VISITS, start, QUEUE_SHOWN, undecided=True
             )
             if page.items or not (start := page.next):
                 break

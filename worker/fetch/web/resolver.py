@@ -11,7 +11,7 @@ import aiodns
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from store.names.urls import is_address
-from store.queue.job_options import NetworkPolicy
+from store.queue.job_options import NetworkPolicy, split_port
 
 CACHE_SECONDS = 300
 CACHED_HOSTS = 20_000
@@ -34,7 +34,7 @@ class _Entry(NamedTuple):
 class DnsCache(AbstractResolver):
     def __init__(self, policy: NetworkPolicy) -> None:
         rules = (rule.partition("=") for rule in policy.resolve)
-        self._rules = [(pattern.lower(), address) for pattern, _, address in rules]
+        self._rules = [(pattern.lower(), split_port(place)) for pattern, _, place in rules]
         self._servers = list(policy.dns_servers)
         self._dns: aiodns.DNSResolver | None = None
         self._cache: OrderedDict[str, _Entry] = OrderedDict()
@@ -44,9 +44,8 @@ class DnsCache(AbstractResolver):
         host = host.removesuffix(".")
         if is_address(host):
             return [host]
-        for pattern, address in self._rules:
-            if fnmatchcase(host, pattern):
-                return [address]
+        if ruled := self._ruled(host):
+            return [ruled[0]]
         if host == "localhost":
             return ["127.0.0.1", "::1"]
         entry = self._cache.get(host)
@@ -61,6 +60,9 @@ class DnsCache(AbstractResolver):
             self._cache.pop(host, None)
             raise LookupFailed(str(answer.strerror), temporary=answer.temporary)
         return answer
+
+    def _ruled(self, host: str) -> tuple[str, int | None] | None:
+        return next((place for pattern, place in self._rules if fnmatchcase(host, pattern)), None)
 
     async def _look_up(self, host: str) -> list[str] | LookupFailed:
         if self._dns is None:
@@ -79,6 +81,8 @@ class DnsCache(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
+        if ruled := self._ruled(host.removesuffix(".")):
+            port = ruled[1] or port
         return [
             ResolveResult(
                 hostname=host,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from scheduler.inputs.lists.entries import BadLine, Entry, Line, bad_line, is_comment_or_blank, json_object
 from scheduler.inputs.lists.hosts import host_in
-from scheduler.inputs.lists.logs.requests import Program, Request
+from scheduler.inputs.lists.logs.requests import Asked, Program, Request
 from scheduler.inputs.lists.logs.resolvers import ResolverLog, adguard_request, resolver_note
 from scheduler.inputs.lists.logs.squid import squid_request
 from scheduler.inputs.lists.logs.syslog import Message, without_prefix
@@ -31,6 +31,11 @@ class LogReader:
 
     def read(self, lines: Iterable[Line]) -> Iterator[Entry | BadLine]:
         """One entry for each request or query, so that traffic can be counted. Local names are among them."""
+        for found in self.asked(lines):
+            yield found if isinstance(found, BadLine) else Entry(found[0], found[1].host)
+
+    def asked(self, lines: Iterable[Line]) -> Iterator[tuple[int, Asked] | BadLine]:
+        """The same, each with the number of its line."""
         for number, line in lines:
             message = without_prefix(line)
             if (request := self.request(message)) is None:
@@ -41,7 +46,7 @@ class LogReader:
             elif request.target.startswith("/"):
                 yield BadLine(number, "the request names no host; is this a web server's log?")
             elif request.target and (host := _host_of(request)):
-                yield Entry(number, host)
+                yield number, Asked(host, hash(request.client))
 
 
 def _host_of(request: Request) -> str | None:

@@ -22,7 +22,13 @@ class Request(NamedTuple):
     client: str = ""
 
 
-def query(program: Program, name: object, record_type: object) -> Request:
+class Asked(NamedTuple):
+    host: str
+    asker: int
+    """Tells one client from another, within this process only. It is never stored."""
+
+
+def query(program: Program, name: object, record_type: object, client: object = "") -> Request:
     """A DNS query, which counts only if a browser would make it."""
     for_the_web = isinstance(name, str) and str(record_type) in _WEB_QUERY_TYPES and not name.startswith("_")
-    return Request(program, str(name) if for_the_web else "")
+    return Request(program, str(name) if for_the_web else "", str(client))

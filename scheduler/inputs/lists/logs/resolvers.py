@@ -7,10 +7,12 @@ from typing import Any
 from scheduler.inputs.lists.logs.requests import Program, Request, query
 from scheduler.inputs.lists.logs.syslog import Message
 
-_DNSMASQ = re.compile(r"query\[(?P<type>[\w=]++)\]\s++(?P<name>\S++)\s++from\s")
+_DNSMASQ = re.compile(r"query\[(?P<type>[\w=]++)\]\s++(?P<name>\S++)\s++from\s++(?P<client>\S*+)")
 _BIND = re.compile(r": query: (?P<name>\S++) (?:IN|CH) (?P<type>\w++) [+-]")
+_BIND_CLIENT = re.compile(r"\bclient (?:@\w++ )?([0-9a-f.:]++)")
 _UNBOUND = re.compile(
-    r"(?:info|query|reply): [0-9a-f.:]++ (?P<name>\S++) (?P<type>\w++) IN(?:\s*+\Z|(?P<reply> [A-Z]++ \d))"
+    r"(?:info|query|reply): (?P<client>[0-9a-f.:]++) (?P<name>\S++) (?P<type>\w++) IN"
+    r"(?:\s*+\Z|(?P<reply> [A-Z]++ \d))"
 )
 _PROGRAMS = {
     "dnsmasq": Program.DNSMASQ,
@@ -31,15 +33,15 @@ class ResolverLog:
 
     def request(self, text: str) -> Request | None:
         if found := _DNSMASQ.search(text):
-            return query(Program.DNSMASQ, found["name"], found["type"])
+            return query(Program.DNSMASQ, found["name"], found["type"], found["client"])
         if found := _BIND.search(text):
-            return query(Program.BIND, found["name"], found["type"])
+            return query(Program.BIND, found["name"], found["type"], _BIND_CLIENT.findall(text))
         if " IN" in text and (found := _UNBOUND.search(text)):
             # Unbound may log queries, replies or both, and each request must count once.
             if found["reply"] and self._unbound_logs_queries:
                 return Request(Program.UNBOUND)
             self._unbound_logs_queries = not found["reply"]
-            return query(Program.UNBOUND, found["name"], found["type"])
+            return query(Program.UNBOUND, found["name"], found["type"], found["client"])
         return None
 
 
@@ -56,7 +58,8 @@ def resolver_note(message: Message) -> Request | None:
 def adguard_request(record: Mapping[str, Any]) -> Request | None:
     """A line of `querylog.json`, or an entry of the same log as the API gives it."""
     if "QH" in record and "QT" in record:
-        return query(Program.ADGUARD_HOME, record["QH"], record["QT"])
+        return query(Program.ADGUARD_HOME, record["QH"], record["QT"], record.get("IP"))
     if isinstance(question := record.get("question"), dict) and "elapsedMs" in record:
-        return query(Program.ADGUARD_HOME, question.get("name", question.get("host")), question.get("type"))
+        name = question.get("name", question.get("host"))
+        return query(Program.ADGUARD_HOME, name, question.get("type"), record.get("client"))
     return None

@@ -40,7 +40,7 @@ def zeek_request(record: Mapping[str, Any]) -> Request | None:
     if client is None:
         return None
     if "query" in record:
-        return query(Program.ZEEK, record["query"], record.get("qtype_name", "A"))
+        return query(Program.ZEEK, record["query"], record.get("qtype_name", "A"), client)
     is_http = "trans_depth" in record or "method" in record or "uri" in record
     host = record.get("host" if is_http else "server_name")
     return Request(Program.ZEEK, host if isinstance(host, str) and host not in _UNSET else "", str(client))
