@@ -23,7 +23,8 @@ class Nearby:
         self._names = {*domains_around(url.host), source}
         host, slash, _ = source.partition("/")
         if slash:  # some filters do not tell a tenant from one that differs only in case
-            tenants = select(sources.c.name).where(sources.c.name.between(f"{host}/", f"{host}0"))
+            # Not BETWEEN, in which PostgreSQL takes no COLLATE.
+            tenants = select(sources.c.name).where(sources.c.name > f"{host}/", sources.c.name < f"{host}0")
             self._names.update(
                 connection.scalars(tenants.where(func.lower(sources.c.name) == source.lower()))
             )

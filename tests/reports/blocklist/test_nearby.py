@@ -3,11 +3,16 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pixsieve.policies import with_verdict_rules
+from reports.blocklist.check import check
 from reports.blocklist.effects import effects_on
 from reports.blocklist.listing import Overrides, Verdicts
 from reports.blocklist.nearby import Nearby
 from reports.blocklist.rules import Rules
 from reports.blocklist.targets import url_of
+from reports.verdicts.policy import load_policy
+from reports.verdicts.policy_change import change_policy
+from tests.support.verdicts import set_verdicts
 
 hosts = st.sampled_from(["a.test", "b.a.test", "c.b.a.test", "ba.test", "192.0.2.1"])
 paths = st.sampled_from(
@@ -50,3 +55,13 @@ def test_the_rules_near_a_url_decide_as_the_whole_list_does(verdicts, overrides,
     for url in map(url_of, [*asked, *flagged, *overrides.blocked]):
         near = Nearby(None, url, url.host).rules(verdicts, overrides, ())
         assert effects_on(near, url) == effects_on(whole, url)
+
+
+def test_a_tenant_under_a_path_is_checked_with_those_that_differ_only_in_case(store):
+    with store.read() as connection:
+        policy = with_verdict_rules(load_policy(connection), shared_hosts=("social.test /u/*",))
+    change_policy(store, policy, confirmed=True)
+    set_verdicts(store, "adult", ["social.test/u/Dora"])
+    with store.snapshot() as connection:
+        answer = check(connection, "social.test/u/dora/a.jpg")
+    assert [row["filter"] for row in answer["filters"] if row["blocked"]] == ["ut1", "ut1+e2guardian"]
