@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from classifiers.results import Gap, Place, Refusal, Refused, Scored, gap_of
 
-STRICTNESS = 0.2
+STRICTNESS = 0.25
 """What a score's exponent gains each time that the stills which reach it are half as many.
 
 It is fitted to the default detector's false alarms on harmless photos: see benchmarks/video.py.
