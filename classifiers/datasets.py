@@ -89,9 +89,12 @@ def read_file(path: Path, max_bytes: int = -1) -> bytes:
 def read_picture(path: Path, long_side: int | None = LONG_SIDE) -> Picture:
     """Decode a file however small it is, naming it in any error."""
     try:
-        return decode(read_file(path), ImageLimits(min_side=1), long_side=long_side)
+        picture = decode(read_file(path), ImageLimits(min_side=1), long_side=long_side)
     except RefusedImageError as error:
         raise ClassifierError(f"{path} cannot be used: {error}.") from error
+    if picture.gap:
+        raise ClassifierError(f"{path} cannot be used: {picture.gap.detail}.")
+    return picture
 
 
 def pictures(paths: Sequence[Path]) -> Iterator[Picture]:

@@ -33,6 +33,7 @@ CURES: dict[str, str] = {
     Reason.BUCKET_ERROR: "Check the endpoint. " + _RETRY,
     Refusal.TOO_MANY_PIXELS: "Raise the setting max_pixels if such images matter.",
     Refusal.CORRUPT_IMAGE: "These files are damaged or cut short; replace them at their source.",
+    Refusal.TOO_COSTLY: "These are past a limit for videos and PDFs (docs/media.md); look at them yourself.",
 }
 _OTHERWISE = "`pixsieve report failures --job {job}` lists them by host."
 

@@ -50,6 +50,9 @@ def evaluate_chain(
             unjudged[file.path] = result.detail
             continue
         score = score_of(result.scores)
+        if result.gap and score < threshold:
+            unjudged[file.path] = result.gap.detail
+            continue
         scores[file.positive].append(score)
         groups[file.group] += Confusion.of(score >= threshold, file.positive)
     seconds = time.process_time() - started

@@ -31,8 +31,8 @@ def essence(blob: bytes) -> Essence:
         elif name in _DRAWING or (sound and name != b"eXIf"):
             kept.append(chunk)
             frames += name in (b"IDAT", b"fdAT") and name != previous and len(chunk) > 12
-            declared = int.from_bytes(chunk[8:12]) if name == b"acTL" else declared
-            previous = name
+            declared = int.from_bytes(chunk[8:12]) if name == b"acTL" and not frames else declared
+            previous = name if len(chunk) > 12 else previous
     cut = len(kept) > 1 and len(kept[-1]) < 12 + int.from_bytes(kept[-1][:4])
     missing = max(0.0, 1 - frames / declared) if declared else 0.0
     return Essence(b"".join(kept if cut else [*kept, _END]), frames, missing, exif)

@@ -23,6 +23,7 @@ VIDEO_FRAMES = 8
 STILL_SIDE = 640
 """Twice what the detector sees, for its second looks and tiles."""
 _MAX_STILL_BYTES = 160 * 2**20
+_PYTHON_ERROR = 1
 _KEPT_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONHOME")
 
 VIDEO_READER, PDF_READER = "classifiers.media.video", "classifiers.media.pdf"
@@ -49,6 +50,8 @@ def extract(reader: str, task: Task, read: Read) -> Stills:
     try:
         gap = _converse(child, task, read, stills)
     except _Died:
+        with suppress(subprocess.TimeoutExpired):  # so that the status is its own
+            child.wait(1)
         gap = _cause_of_death(_end(child))
     except BaseException:
         _end(child)
@@ -133,6 +136,10 @@ def _end(child: "subprocess.Popen[bytes]") -> int:
 def _cause_of_death(status: int) -> Gap:
     if status == -signal.SIGPROF:
         return Gap(Refusal.TOO_COSTLY, f"decoding it takes over {CPU_SECONDS} CPU seconds")
+    if status == _PYTHON_ERROR:
+        return Gap(
+            Refusal.UNSUPPORTED_IMAGE, "its decoder ended: check that `av` and `pypdfium2` can be imported"
+        )
     return Gap(
         Refusal.TOO_COSTLY,
         f"its decoder ended with status {status}: it crashed, or needs over {MEMORY_BYTES >> 20} MiB",

@@ -26,7 +26,7 @@ _DATA_URL = re.compile(
 
 def rasters(blob: bytes) -> Stills:
     """The largest, if there are too many."""
-    found = sorted(dict.fromkeys(_rasters(blob, 0)), key=len, reverse=True)
+    found = sorted(dict.fromkeys(embedded(blob)), key=len, reverse=True)
     if not found:
         raise RefusedImageError(Refusal.SVG, "the SVG drawing holds no raster picture")
     unseen = sum(map(len, found[MAX_RASTERS:])) / sum(map(len, found))
@@ -34,8 +34,9 @@ def rasters(blob: bytes) -> Stills:
     return Stills([Still(raster) for raster in found[:MAX_RASTERS]], gap)
 
 
-def _rasters(svg: bytes, depth: int) -> Iterator[bytes]:
-    for url in islice(_DATA_URL.finditer(svg), _MAX_DATA_URLS):
+def embedded(text: bytes, depth: int = 0) -> Iterator[bytes]:
+    """The pictures in a text's `data:` URLs, and in those of the drawings there."""
+    for url in islice(_DATA_URL.finditer(text), _MAX_DATA_URLS):
         media_type, payload = (group for group in url.groups() if group is not None)
         # In pieces: the standard library takes 200 bytes for each escape.
         data = b"".join(_unescaped(piece[0]) for piece in _PIECE.finditer(payload))
@@ -45,7 +46,7 @@ def _rasters(svg: bytes, depth: int) -> Iterator[bytes]:
         if is_picture(data):
             yield data
         elif depth < _MAX_DEPTH and looks_like_svg(data):
-            yield from _rasters(data, depth + 1)
+            yield from embedded(data, depth + 1)
 
 
 def _unescaped(text: bytes) -> bytes:

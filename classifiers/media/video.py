@@ -6,6 +6,7 @@ from typing import Any
 
 import av
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from classifiers.errors import RefusedImageError
@@ -30,6 +31,9 @@ _OPTIONS = {
     "skip_frame": "all",
     "ignore_editlist": "1",
 }
+
+_SCALER = VideoReformatter()
+"""Shared, since setting one up costs as much as scaling a frame."""
 
 Shot = tuple[Image.Image, Place]
 
@@ -57,7 +61,7 @@ class _Track:
         if self.pixels > max_pixels:
             size = f"{self._decoder.width}x{self._decoder.height}"
             raise RefusedImageError(Refusal.TOO_MANY_PIXELS, f"a {size} video is over {max_pixels:,} pixels")
-        self._decoder.options = {"max_pixels": str(max_pixels), "flags2": "+showall"}
+        self._decoder.options = {"max_pixels": str(max_pixels), "flags2": "+showall", "filmgrain": "0"}
         self._decoder.thread_count = 1
         self.start = self.seconds(stream.start_time)
         self.length = (container.duration or 0) / av.time_base
@@ -85,7 +89,7 @@ class _Track:
         width = frame.width * float(self.stream.sample_aspect_ratio or 1)
         scale = min(1.0, STILL_SIDE / max(width, frame.height))
         size = max(1, round(width * scale)), max(1, round(frame.height * scale))
-        plane = frame.reformat(*size, "rgb24", threads=1).planes[0]
+        plane = _SCALER.reformat(frame, *size, "rgb24", threads=1).planes[0]
         image = Image.frombytes("RGB", size, plane, "raw", "RGB", plane.line_size)  # type: ignore[arg-type]
         return image.rotate(frame.rotation, expand=True) if frame.rotation else image
 

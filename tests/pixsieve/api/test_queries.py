@@ -4,6 +4,7 @@ from operator import itemgetter
 
 import pytest
 
+from tests.support.clips import clip, pdf, title_card
 from tests.support.pictures import photo, saved
 from tests.support.server import serving
 from tests.support.verdicts import set_verdicts
@@ -120,5 +121,8 @@ def test_an_upload_is_classified_under_the_policy_and_not_stored(pixsieve, cache
         assert classify(portrait)["outcome"] == "clear"
         server.api().patch("/policy", json={"flags": ["face"]}).raise_for_status()
         assert classify(portrait)["outcome"] == "flagged"
+        film = classify(clip([title_card(), photo()], size=(320, 320), rate=1, key_every=1))
+        assert (film["outcome"], film["frame_time"]) == ("flagged", 1)
+        assert classify(pdf([None, photo()]))["pdf_page"] == 2
         assert classify(b"some text")["reason"] == "not_an_image"
         assert server.every("/images") == server.every("/sources") == []

@@ -82,7 +82,12 @@ def test_a_data_image_gives_its_bytes():
             "<img src=a.png style='width:32px;height:32px'>",
             f"<img src={BLANK}>",
         ),
-        *("<img src=site-logo@2x.png>", "<img src=/icons/a.png>", "<img src=spacer.gif>", "<img src=a.svg>"),
+        *(
+            "<img src=site-logo@2x.png>",
+            "<img src=/icons/a.png>",
+            "<img src=spacer.gif>",
+            "<img src=logo.svg>",
+        ),
         *(
             "<img src=a.png class='x site-logo'>",
             "<a class=logo><img src=a.png></a>",
