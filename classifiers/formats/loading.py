@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 from PIL import Image, ImageFile
 
-_SAMPLE_SIDE = 255
-"""Odd, so that the samples fall on every pass of an interlaced picture."""
+_SAMPLE_COLUMNS = 15
+"""Of every row: a sample of the rows could miss a whole pass of an interlaced picture."""
 DAMAGE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError)
 
 
@@ -39,4 +39,4 @@ def undrawn_share(image: Image.Image, reopen: Callable[[], ImageFile.ImageFile])
 
 
 def _sample(image: Image.Image) -> np.ndarray:
-    return np.asarray(image.resize((_SAMPLE_SIDE, _SAMPLE_SIDE), Image.Resampling.NEAREST))
+    return np.asarray(image.resize((_SAMPLE_COLUMNS, image.height), Image.Resampling.NEAREST))

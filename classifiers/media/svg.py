@@ -17,15 +17,18 @@ MAX_RASTERS = 32
 _MAX_DATA_URLS = 10_000
 _MAX_DEPTH = 2
 _PIECE = re.compile(rb".{1,65536}+[^%&]*+", re.S)
+# Once started, each branch matches, so no stretch of text is scanned twice.
 _DATA_URL = re.compile(
-    rb"""data:(?:(?<="data:)([^,"]{0,200}),([^"]*+)|(?<='data:)([^,']{0,200}),([^']*+)"""
-    rb"""|([^,"'()]{0,200}),([^"'()<]*+))""",
+    rb"""data:(?:(?<="data:)([^,"]*+),?([^"]*+)|(?<='data:)([^,']*+),?([^']*+)"""
+    rb"""|([^,"'()<]*+),?([^"'()<]*+))""",
     re.I,
 )
 
 
 def rasters(blob: bytes) -> Stills:
     """The largest, if there are too many."""
+    if next(islice(_DATA_URL.finditer(blob), _MAX_DATA_URLS, None), None):
+        raise RefusedImageError(Refusal.TOO_COSTLY, f"the SVG drawing has over {_MAX_DATA_URLS:,} data URLs")
     found = sorted(dict.fromkeys(embedded(blob)), key=len, reverse=True)
     if not found:
         raise RefusedImageError(Refusal.SVG, "the SVG drawing holds no raster picture")

@@ -23,7 +23,6 @@ _SPREAD = (0, 4, 2, 6, 7, 3, 5, 1)
 """Eighths of the length, so ordered that the first four are spread too."""
 _ENOUGH_FRAMES = 4
 """Of a long video whose frames are too large for all eight to be fetched."""
-_LONGEST_SHOT_SECONDS = 20
 _OPTIONS = {
     "protocol_whitelist": "none",
     # Opening would otherwise read and decode seconds of video, only to describe it.
@@ -150,8 +149,14 @@ def _by_time(track: _Track, file: Ranges) -> Iterator[Shot | Gap]:
                     shots[_ticks(packet)] = next(track.shots([packet], [packet]), None)
                 seen += shots[_ticks(packet)] is not None
     found = [shot for shot in shots.values() if shot]
-    # Eight seeks that all end at one key frame, or in a file of unknown length, show only its start.
-    yield from _in_order(found, seen if len(found) > 1 or 0 < length <= _LONGEST_SHOT_SECONDS else 1, file)
+    if len(found) != 1 or file.starved:
+        yield from _in_order(found, seen, file)
+        return
+    # The only key frame may be a title card, so the file is read on from there as far as the budget goes.
+    track.container.seek(0)
+    yield from _from_all_packets(track, len(_SPREAD))
+    if file.starved:
+        yield Gap(Refusal.TOO_COSTLY, "it has one key frame, and is too large to be read from there")
 
 
 def _by_position(file: Ranges, demuxer: str, enter: Enter, task: Task) -> Iterator[Shot | Gap]:

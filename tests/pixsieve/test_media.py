@@ -208,6 +208,15 @@ def test_a_change_of_policy_moves_partly_seen_pictures_between_flagged_and_faile
     assert len(scan.web.log) == asked
 
 
+def test_a_partly_seen_picture_follows_the_policy_on_each_database(new_pixsieve, database_url, files):
+    pixsieve = new_pixsieve(database_url)
+    (path := pixsieve.folder / "cut.jpg").write_bytes(files["cut-face.jpg"])
+    pixsieve.run("scan", path, code=None)
+    assert ending(pixsieve.images()[str(path)]) == ("failed", "corrupt_image")
+    pixsieve.run("policy", "set", "--flag", "face", "--yes")
+    assert ending(pixsieve.images("--job", "1")[str(path)]) == ("flagged", None)
+
+
 def test_hostile_documents_fail_alone(pixsieve, files):
     hostile = {"swelling.pdf": endless_pdf(), "slow.pdf": slow_pdf()}
     (folder := pixsieve.folder / "files").mkdir()

@@ -38,14 +38,15 @@ def clip(scenes, container="mp4", codec="h264", *, rate=2, key_every=2, size=SIZ
     """Each scene lasts a second."""
     file = io.BytesIO()
     encoder, options = ENCODERS[codec]
-    rotation = coding.pop("rotation", 0)
+    rotation, with_sound = coding.pop("rotation", 0), coding.pop("with_sound", False)
     with av.open(file, "w", container, options=muxing or {}) as output:
         stream = output.add_stream(encoder, rate, {**options, "g": str(key_every), **coding})
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv420p"
-        stream.thread_count = 1
+        coder = stream.codec_context
+        coder.width, coder.height, coder.pix_fmt, coder.thread_count = *size, "yuv420p", 1
         if rotation:
             stream.set_display_rotation(rotation)
+        if with_sound:
+            _add_silence(output, len(scenes))
         for number, scene in enumerate(scenes):
             frame = av.VideoFrame.from_image(scene.resize(size)).reformat(format="yuv420p")
             for tick in range(rate):
@@ -176,8 +177,12 @@ def slow_pdf():
 def sound():
     file = io.BytesIO()
     with av.open(file, "w", "mp4") as output:
-        stream = output.add_stream("aac", 8000, layout="mono")
-        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
-        frame.sample_rate = 8000
-        output.mux([*stream.encode(frame), *stream.encode()])
+        _add_silence(output, 1)
     return file.getvalue()
+
+
+def _add_silence(output, seconds):
+    stream = output.add_stream("aac", 8000, layout="mono")
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts = 8000, 0
+    output.mux([*stream.encode(frame), *stream.encode()])

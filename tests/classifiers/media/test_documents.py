@@ -106,6 +106,12 @@ def test_an_svg_that_only_refers_to_a_file_is_skipped(tmp_path):
     assert refusal(drawing(f'<image href="file://{tmp_path}/face.jpg"/>')).reason == Refusal.SVG
 
 
+def test_an_svg_of_decoys_is_read_to_its_end_or_refused_and_never_skipped():
+    hidden = f'<image href="data:image/jpeg;base64,{ENCODED}"/>'
+    assert stills(drawing("data:" * 2_000_000 + hidden)).stills == [Still(FACE)]
+    assert refusal(drawing('<a b="data:,"/>' * 20_000 + hidden)).reason == Refusal.TOO_COSTLY
+
+
 def test_an_svg_with_too_many_rasters_has_a_gap():
     copies = (base64.b64encode(FACE + bytes(n)).decode() for n in range(2 * svg.MAX_RASTERS))
     taken = stills(drawing("".join(f'<image href="data:image/jpeg;base64,{one}"/>' for one in copies)))

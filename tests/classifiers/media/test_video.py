@@ -62,6 +62,18 @@ def test_a_title_card_that_is_the_only_key_frame_hides_nothing():
     assert np.abs(np.asarray(opened(last.blob).resize(SIZE), int) - np.asarray(SCENES[4])).mean() < 8
 
 
+@pytest.mark.parametrize("container", ["mp4", "matroska", "mpegts"])
+@pytest.mark.parametrize("key_every", [5, 999])
+def test_sound_and_reordered_frames_change_nothing_whether_read_whole_or_by_ranges(container, key_every):
+    coding = {"preset": "veryfast", "sc_threshold": "0", "bf": "3", "with_sound": True}
+    blob = clip(SCENES, container, rate=5, key_every=key_every, **coding)
+    whole = subject_of(blob, MAX_PIXELS)
+    assert scenes_in(whole) == list(range(8)) and whole.gap is None
+    if container != "mpegts":
+        ranged = stills_by_ranges(len(blob), lambda at, count: blob[at : at + count], MAX_PIXELS)
+        assert scenes_in(ranged) == list(range(8)) and ranged.gap is None
+
+
 def test_a_phone_video_is_turned_upright():
     [still, *_] = subject_of(
         clip([SCENES[4].rotate(-90, expand=True)], size=(240, 320), rotation=90), 10**6
