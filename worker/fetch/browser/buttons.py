@@ -66,8 +66,9 @@ def meaning(control: Control) -> Button | None:
 
 
 def asks_for_age(text: str) -> bool:
-    limit = rf"\+18|(?:18|21) ?\+|{_AGE_LIMIT} ?(?:{_words('years').pattern})"
-    return bool(re.search(limit, text := _plain(text)) or _words("of_age", "about_age").search(text))
+    """Not for a mere mention, as in "2 adults" or "20 years in business"."""
+    limit = rf"\+18|(?<![\d.,])(?:18|21) ?(?:\+|{_words('years').pattern})"
+    return bool(re.search(limit, text := _plain(text)) or _words("about_age").search(text))
 
 
 def _plain(text: str) -> str:

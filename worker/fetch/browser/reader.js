@@ -1,5 +1,6 @@
 // Reads and works a frame from a world of its own, where the page's scripts cannot change what it calls.
-globalThis.reader = (() => {
+// It goes by a symbol, since an element's id can take the place of any name.
+globalThis[Symbol.for("reader")] ??= (() => {
   const MIN_SIDE = 64;
   const DRAWN_SIDE = 640;
   const MAX_DRAWN = 48;
@@ -7,6 +8,7 @@ globalThis.reader = (() => {
   const MAX_CONTROLS = 300;
   const SHORT_PAGE = 2500;
   const QUIET_MS = 60;
+  const NEVER_DRAWN_MS = 1000;
   const UNSEEN = new Set(["script", "style", "noscript", "template", "link", "base", "path"]);
   const VOID = new Set(["area", "br", "col", "embed", "frame", "hr", "img", "input", "meta", "source", "wbr"]);
   const CONTROLS =
@@ -62,7 +64,7 @@ globalThis.reader = (() => {
   }
 
   function startTag(element, name, shown) {
-    const attributes = new Map([...element.attributes].map(({ name, value }) => [name, value]));
+    const attributes = new Map(element.getAttributeNames().map((key) => [key, element.getAttribute(key)]));
     const { width, height } = element.getBoundingClientRect();
     const size = `width:${Math.round(width)}px;height:${Math.round(height)}px;`;
     const small = width > 0 && Math.max(width, height) < MIN_SIDE;
@@ -72,7 +74,7 @@ globalThis.reader = (() => {
       if (!element.src || element.src.startsWith("blob:")) attributes.set("src", pixels(element));
       else attributes.set("src", element.src); // a route may have changed the base since it was set
       if (small) attributes.set("style", size);
-    } else if (element.poster) {
+    } else if (name === "video") {
       shown.add(element.poster);
     }
     const background = width > 0 || attributes.has("style") ? backgroundOf(element) : "";
@@ -82,7 +84,7 @@ globalThis.reader = (() => {
       const box = width > 0 && height > 0 ? size : "";
       attributes.set("style", `${box}background-image:${background};background-position:${backgroundPosition}`);
     }
-    return `<${name}${[...attributes].map(([key, value]) => ` ${key}="${escape(value)}"`).join("")}>`;
+    return `<${name}${[...attributes].map(([key, value]) => ` ${key}="${escape(value ?? "")}"`).join("")}>`;
   }
 
   function serialise(root, shown, room) {
@@ -122,6 +124,12 @@ globalThis.reader = (() => {
     }
   }
 
+  // A menu's "18+" or a footer's "Cookie policy" says nothing about a button elsewhere on the page.
+  function ownWords(box) {
+    const frills = box === document.body ? [...box.querySelectorAll("nav, footer")].slice(0, 10) : [];
+    return frills.reduce((text, frill) => text.replace(words(frill), ""), words(box)).slice(0, SHORT_PAGE);
+  }
+
   function describe(element, shortPage) {
     const isOverlay = (other) =>
       other.matches("dialog, [role*=dialog], [aria-modal=true]") || getComputedStyle(other).position === "fixed";
@@ -152,15 +160,18 @@ globalThis.reader = (() => {
   }
 
   return {
-    // Resolves once a frame has been drawn and nothing has changed for a moment, or says what is still going on.
-    async rest() {
+    // Watches for a moment after the next drawing, and says whether the page is still at work.
+    async isBusy() {
       let changed = false;
       const observer = new MutationObserver(() => (changed = true));
       observer.observe(document, { subtree: true, childList: true, attributeFilter: ["src", "srcset"] });
-      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, QUIET_MS)));
+      await new Promise((resolve) => {
+        requestAnimationFrame(() => setTimeout(resolve, QUIET_MS));
+        setTimeout(resolve, NEVER_DRAWN_MS); // as when a script in the head has tried to leave
+      });
       observer.disconnect();
       const timers = !dispatchEvent(new Event("pixsieve-timers", { cancelable: true }));
-      return { loading: document.readyState !== "complete", busy: changed || timers };
+      return changed || timers || document.readyState === "loading";
     },
 
     controls() {
@@ -174,12 +185,13 @@ globalThis.reader = (() => {
       const boxes = [...new Set(described.map(({ box }) => box))];
       return {
         controls: described.map((control) => ({ ...control, box: boxes.indexOf(control.box) })),
-        boxes: boxes.map((box) => words(box).slice(0, SHORT_PAGE)),
+        boxes: boxes.map(ownWords),
       };
     },
 
     press(index) {
       pressed.add(controls[index]);
+      if (controls[index].target === "_blank") controls[index].target = "_self";
       controls[index].click();
     },
 

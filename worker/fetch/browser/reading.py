@@ -13,6 +13,7 @@ from worker.discovery.images import is_image_url
 from worker.discovery.links import page_link
 from worker.fetch.browser.assignment import Assignment, Markup, Rendered
 from worker.fetch.browser.buttons import Button, Control, choose
+from worker.fetch.browser.requests import is_playlist
 from worker.fetch.browser.tab import Frame, Tab, url_or_none
 from worker.fetch.browser.traffic import Traffic
 from worker.outcomes import Failure
@@ -22,7 +23,8 @@ WORK_SECONDS = 30.0
 LOAD_PATIENCE_SECONDS = 4.0
 STEP_PATIENCE_SECONDS = 1.5
 """How long to wait for a page that keeps changing, or has timers running, though it waits for no reply."""
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.02
+BUSY_SECONDS = 0.1
 MAX_ROUNDS = 60
 MAX_PRESSES = 4
 MAX_SCROLLS = 20
@@ -58,12 +60,13 @@ class _Reading:
         htmls[frames[0]] += await self._hash_routes(frames[0])
         htmls[frames[0]] += "".join(f'<a href="{escape(route)}"></a>' for route in self._tab.routes)
         page, *inner = [
-            Markup(frame.url, html + self._unshown_images(frame), frame.inline)
+            Markup(frame.url, html + self._unshown(frame), frame.inline)
             for frame, html in htmls.items()
             if html
         ]
         pressed = self._pressed | ({Button.AGE} if self._tab.confirmed_age else set())
-        return Rendered(page, inner, self._traffic.redirect, frozenset(pressed), self._traffic.complete)
+        complete = self._traffic.complete and not self._traffic.stalled
+        return Rendered(page, inner, self._traffic.redirect, frozenset(pressed), complete)
 
     @property
     def _out_of_time(self) -> bool:
@@ -73,22 +76,26 @@ class _Reading:
         """Until no reply is awaited and the page is at rest. One that never rests is waited for only once."""
         traffic = self._traffic
         patience = 0.0 if self._restless else patience
+        await self._replies()
         for _ in range(MAX_ROUNDS):
-            while traffic.waiting and not self._out_of_time:
-                await asyncio.sleep(POLL_SECONDS)
-            if self._out_of_time:
-                traffic.give_up()
-                return
             answered, started = traffic.answered, time.monotonic()
-            state = await self._tab.call(self._tab.top_frame, "rest")
-            if state is None or state["loading"] or traffic.waiting or traffic.answered != answered:
-                continue
-            if not state["busy"]:
+            busy = await self._tab.call(self._tab.top_frame, "isBusy")
+            asked = traffic.waiting
+            await self._replies()
+            if self._out_of_time or traffic.redirect:
                 return
-            await asyncio.sleep(POLL_SECONDS)
+            if busy is None or traffic.answered != answered:
+                continue
+            if not (busy or asked):
+                return
+            await asyncio.sleep(BUSY_SECONDS)
             if (patience := patience - (time.monotonic() - started)) <= 0:
                 self._restless = True
                 return
+
+    async def _replies(self) -> None:
+        while self._traffic.waiting and not self._out_of_time:
+            await asyncio.sleep(POLL_SECONDS)
 
     async def _pass_gates(self) -> None:
         for _ in range(MAX_PRESSES):
@@ -153,11 +160,15 @@ class _Reading:
             self._hashes |= dict.fromkeys(route for route in snapshot["hashes"] if _is_view(route, frame.url))
         return html
 
-    def _unshown_images(self, frame: Frame) -> str:
-        """Those that it drew on a canvas, or loaded ahead. What has no image's name is a counter."""
-        asked = [href for href, asker in self._traffic.images.items() if asker == frame.id]
-        unshown = filter(None, (url_or_none(href) for href in asked if href not in self._shown))
-        return "".join(f'<img src="{escape(url.href)}">' for url in unshown if is_image_url(url))
+    def _unshown(self, frame: Frame) -> str:
+        """What it drew on a canvas, loaded ahead or gave to a player. One without a suffix is a counter."""
+        asked = [href for href, asker in self._traffic.noted.items() if asker == frame.id]
+        urls = list(filter(None, (url_or_none(href) for href in asked if href not in self._shown)))
+        images = [f'<img src="{escape(url.href)}">' for url in urls if is_image_url(url)]
+        # The first playlist names the others.
+        return "".join(
+            images + [f'<video src="{escape(url.href)}"></video>' for url in urls if is_playlist(url)][:1]
+        )
 
 
 def _is_view(route: str, page: Url) -> bool:

@@ -6,15 +6,19 @@ from enum import Enum, auto
 
 from store.names.urls import Url
 from worker.discovery.links import page_link
+from worker.fetch.web.client import Request
 
-_READS = ("GET", "HEAD", "OPTIONS")
+_METHODS = ("GET", "HEAD", "OPTIONS", "POST")  # many an API is read by POST
 _NEEDED = frozenset({"Document", "Script", "Stylesheet", "XHR", "Fetch", "Preflight", "Other"})
 """Of the DevTools resource types. Fonts, media, beacons and prefetches show no picture."""
 _CAPTCHA = re.compile(
     r"//(?:[^/]*\.)?(?:challenges\.cloudflare\.com|hcaptcha\.com|recaptcha\.net|captcha-delivery\.com)[/:]"
     r"|/recaptcha/|/cdn-cgi/challenge-platform/|/\.within\.website/"
 )
-_STREAM = re.compile(r"\A[^?]*(?:\.(?:m3u8|mpd|m4s|mp[34]|webm)|/favicon\.ico)(?:\?|\Z)", re.I)
+_STREAM = re.compile(
+    r"[^?]*(?:(?:\.(?:mpd|m4s|mp[34]|webm)|/favicon\.ico)(?:\?|\Z)|/(?:socket\.io|sockjs|signalr|cometd)\b)",
+    re.I,
+)
 _STATIC = re.compile(r"\A[^?]*\.(?:m?js|css|wasm)(?:\?|\Z)", re.I)
 _OUR_HEADERS = re.compile(
     r"host|user-agent|accept-encoding|connection|content-length|transfer-encoding|if-.*|sec-ch-.*|proxy-.*",
@@ -32,27 +36,29 @@ _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.A)
 
 class Handling(Enum):
     FETCH = auto()
-    NOTE_IMAGE = auto()
+    NOTE = auto()
     """Note the address and answer with a blank: the picture is fetched once, by whoever classifies it."""
     STAY = auto()
     """Answer a navigation so that the page stays where it is."""
     DROP = auto()
 
 
-def handling(kind: str, method: str, url: Url, *, top: bool, on_site: bool, pressed: bool) -> Handling:
-    """`top`: it would replace the page. `pressed`: we have pressed a button, which may post its form."""
-    if kind == "Image":
-        return Handling.NOTE_IMAGE
+def handling(kind: str, request: Request, *, top: bool, on_site: bool, pressed: bool) -> Handling:
+    """`top`: it would replace the page. `pressed`: we have pressed a button, which may send its form."""
+    url, method = request.url, request.method
+    if kind == "Image" or is_playlist(url):
+        return Handling.NOTE
+    if _CAPTCHA.search(url.href):
+        return Handling.DROP
     if kind == "Document":
-        sends_our_answer = method == "POST" and pressed and on_site
-        allowed = (method == "GET" or sends_our_answer) and page_link(url) and (on_site or not top)
-        return Handling.FETCH if allowed and not _CAPTCHA.search(url.href) else Handling.STAY
-    wanted = kind in _NEEDED and (method in _READS or method == "POST")  # APIs are often read by POST
-    return (
-        Handling.FETCH
-        if wanted and not (_CAPTCHA.search(url.href) or _STREAM.match(url.path))
-        else Handling.DROP
-    )
+        only_reads = method == "GET" and page_link(url) and (on_site or not top)
+        return Handling.FETCH if only_reads or (pressed and on_site) else Handling.STAY
+    endless = _STREAM.match(url.path) or request.headers.get("Accept") == "text/event-stream"
+    return Handling.FETCH if kind in _NEEDED and method in _METHODS and not endless else Handling.DROP
+
+
+def is_playlist(url: Url) -> bool:
+    return url.path.partition("?")[0].lower().endswith(".m3u8")
 
 
 def is_static(method: str, url: Url) -> bool:
@@ -62,7 +68,9 @@ def is_static(method: str, url: Url) -> bool:
 
 def headers_to_send(headers: Mapping[str, str]) -> dict[str, str]:
     return {
-        name: value for name, value in headers.items() if not _OUR_HEADERS.fullmatch(name) and value.isascii()
+        name.title(): value
+        for name, value in headers.items()
+        if not _OUR_HEADERS.fullmatch(name) and value.isascii()
     }
 
 

@@ -97,20 +97,17 @@ class Tab:
     async def call(self, frame: str, function: str, *arguments: object) -> Any:
         """A function of reader.js. None if the frame has gone or moved on meanwhile."""
         try:
-            code = f"reader.{function}(...{json.dumps(arguments)})"
-            if frame not in self._worlds:
-                world = await self._session.send(
-                    "Page.createIsolatedWorld", {"frameId": frame, "worldName": _WORLD}
-                )
-                self._worlds[frame], code = (
-                    world["executionContextId"],
-                    f"globalThis.reader ?? eval({json.dumps(_READER)}); {code}",
-                )
+            code = f'globalThis[Symbol.for("reader")].{function}(...{json.dumps(arguments)})'
+            if (world := self._worlds.get(frame)) is None:
+                wanted = {"frameId": frame, "worldName": _WORLD}
+                made = await self._session.send("Page.createIsolatedWorld", wanted)
+                world = self._worlds[frame] = made["executionContextId"]
+                code = _READER + code
             answer = await self._session.send(
                 "Runtime.evaluate",
                 {
                     "expression": code,
-                    "contextId": self._worlds[frame],
+                    "contextId": world,
                     "returnByValue": True,
                     "awaitPromise": True,
                 },
@@ -191,10 +188,15 @@ class Tab:
                 await self._session.send("Network.setCookie", {**fields, "domain": cookie.domain})
 
     async def _take_cookies(self, cookies: httpx.Cookies, on_site: Callable[[Url], bool]) -> None:
+        secure = set()
         for cookie in await self._context.cookies():
             url = url_or_none(f"http://{cookie['domain'].lstrip('.')}{cookie['path']}")
             if url and on_site(url) and f"{cookie['name']}{cookie['value']}".isascii():
                 cookies.set(cookie["name"], cookie["value"], cookie["domain"], cookie["path"])
+                if cookie["secure"]:
+                    secure.add((cookie["name"], cookie["domain"]))
+        for kept in cookies.jar:
+            kept.secure |= (kept.name, kept.domain) in secure
 
 
 def url_or_none(text: str, base: str | None = None) -> Url | None:

@@ -1,34 +1,29 @@
 """Answering the requests of one rendering, within its limits."""
 
+import asyncio
 import io
 import time
 from base64 import b64decode, b64encode
-from collections import Counter
 from functools import cache
 from http import HTTPStatus
-from math import inf
 from typing import Any
-
-import httpx
 
 from store.names.urls import BadUrl, Url, parse_url
 from worker.fetch.browser.assignment import Assignment
+from worker.fetch.browser.budget import Budget
 from worker.fetch.browser.requests import Handling, handling, headers_to_send, headers_to_show, is_static
 from worker.fetch.web.client import Request
 from worker.fetch.web.subrequests import Reply
 from worker.outcomes import Failure
 from worker.results import Postponed
 
-MAX_REQUESTS = 200
-MAX_OTHER_SITES_REQUESTS = 80
-"""Of those, so that ads cannot use up what the site's own scripts need."""
-MAX_OTHER_HOSTS = 12
-MAX_POSTS = 30
-MAX_POST_BYTES = 64 << 10
-MAX_NAVIGATIONS = 6
-MAX_BYTES = 32 << 20
+AT_ONCE = 6
+"""Of the site's own requests, and as many of other sites'."""
+OWN_PATIENCE_SECONDS = 15.0
+OTHERS_PATIENCE_SECONDS = 8.0
+"""How long the page is held up for one reply. Some never come."""
 MAX_STATIC_BYTES = 16 << 20
-MAX_IMAGES = 1000
+MAX_NOTED = 1000
 UNHEARD_SECONDS = 2.0
 """How long a request counts as under way when the browser says no more of it, as with a worker's script."""
 _BLANK_SIZE = (320, 240)
@@ -44,23 +39,25 @@ class Traffic:
         self.answered = 0
         self.redirect: Url | None = None
         """Where a script tried to take the page, on another site."""
-        self.images: dict[str, str] = {}
-        """By address, the frame that asked for it."""
+        self.noted: dict[str, str] = {}
+        """The pictures and playlists that were asked for, and the frame that asked."""
         self._assignment = assignment
         self._top_frame = top_frame
         self._static = static
         self._page: Reply | None = assignment.reply
         self._under_way: dict[str, float] = {}
-        self._counts = Counter[str]()
-        self._other_hosts: set[str] = set()
-        self._own_under_way = 0
+        self._needed: dict[str, float] = {}
+        self._budget = Budget()
+        self._at_once = {on_site: asyncio.Semaphore(AT_ONCE) for on_site in (True, False)}
 
     @property
     def waiting(self) -> bool:
         return max(self._under_way.values(), default=0) > time.monotonic()
 
-    def give_up(self) -> None:
-        self.complete &= not self._own_under_way
+    @property
+    def stalled(self) -> bool:
+        """The page has long been waiting for a reply from its own site."""
+        return any(time.monotonic() - since > UNHEARD_SECONDS for since in self._needed.values())
 
     def announce(self, event: dict[str, Any]) -> None:
         if event["request"]["url"].startswith("http"):
@@ -72,37 +69,41 @@ class Traffic:
     async def answer(self, event: dict[str, Any]) -> Reply | None:
         """For a request that the browser has paused; None refuses it."""
         key = event.get("networkId", event["requestId"])
-        self._under_way[key] = inf
         try:
-            return await self._answer(event, parse_url(event["request"]["url"]))
+            url = parse_url(event["request"]["url"])
+            on_site = self._assignment.on_site(url)
+            self._under_way[key] = time.monotonic() + (
+                OWN_PATIENCE_SECONDS if on_site else OTHERS_PATIENCE_SECONDS
+            )
+            return await self._answer(event, url, on_site)
         except BadUrl:
             return None
         finally:
-            self.answered += event["resourceType"] != "Image"
             if self._under_way.pop(key, None) and "networkId" in event:
                 self._under_way[key] = time.monotonic() + UNHEARD_SECONDS
 
-    async def _answer(self, event: dict[str, Any], url: Url) -> Reply | None:
+    async def _answer(self, event: dict[str, Any], url: Url, on_site: bool) -> Reply | None:
         kind, asked = event["resourceType"], event["request"]
-        top, on_site = (
-            kind == "Document" and event["frameId"] == self._top_frame,
-            self._assignment.on_site(url),
-        )
+        top = kind == "Document" and event["frameId"] == self._top_frame
         if top and self._page:
             page, self._page = self._page, None
             return page
-        match handling(kind, asked["method"], url, top=top, on_site=on_site, pressed=self.pressed):
-            case Handling.NOTE_IMAGE:
-                if len(self.images) < MAX_IMAGES:
-                    self.images.setdefault(url.href, event["frameId"])
-                return _blank_image(httpx.Headers(headers_to_send(asked["headers"])).get("origin", "*"))
-            case Handling.FETCH:
-                body = b"".join(b64decode(part.get("bytes", "")) for part in asked.get("postDataEntries", ()))
-                request = Request(url, headers_to_send(asked["headers"]), asked["method"], body or None)
+        body = b"".join(b64decode(part.get("bytes", "")) for part in asked.get("postDataEntries", ()))
+        request = Request(url, headers_to_send(asked["headers"]), asked["method"], body or None)
+        match handling(kind, request, top=top, on_site=on_site, pressed=self.pressed):
+            case Handling.NOTE:
+                if len(self.noted) < MAX_NOTED:
+                    self.noted.setdefault(url.href, event["frameId"])
+                return _blank_image(request.headers.get("Origin", "*")) if kind == "Image" else None
+            case Handling.FETCH if not self._budget.is_poll(request):
+                # Ads and counters fail all the time, so only the site's own requests can leave it unseen.
+                needed = on_site and kind not in ("Stylesheet", "Other")
+                if needed:
+                    self._needed[event["requestId"]] = time.monotonic()
                 reply = await self._fetch(request, top=top, on_site=on_site)
-                # Ads and counters fail all the time, so only the site's own requests count.
-                if on_site and kind not in ("Stylesheet", "Other") and _is_refusal(reply):
-                    self.complete = False
+                self._needed.pop(event["requestId"], None)
+                self.complete &= not (needed and _is_refusal(reply))
+                self.answered += reply is not None
                 if reply and not (top and reply.status >= HTTPStatus.BAD_REQUEST):
                     return reply
             case Handling.STAY if top and not on_site and not self.pressed:
@@ -113,40 +114,22 @@ class Traffic:
         static = is_static(request.method, request.url)
         if static and (known := self._static.get(request.url.href)):
             return known
-        if not self._spend(request, top=top, on_site=on_site):
-            return None
-        self._own_under_way += on_site
-        try:
-            reply = await self._assignment.send(request)
-        except Failure:
-            return None
-        except Postponed:  # the lack is ours, so it counts whoever's host it is
-            self.complete = False
-            return None
-        finally:
-            self._own_under_way -= on_site
-        self._counts["bytes"] += len(reply.body)
+        async with self._at_once[on_site]:
+            if not self._budget.spend(request, top=top, on_site=on_site):
+                return None
+            try:
+                reply = await self._assignment.send(request)
+            except Failure:
+                return None
+            except Postponed:  # the lack is ours, so it counts whoever's host it is
+                self.complete = False
+                return None
+            self._budget.bytes += len(reply.body)
         room = MAX_STATIC_BYTES - sum(len(kept.body) for kept in self._static.values())
-        if static and reply.status == HTTPStatus.OK and len(reply.body) <= room:
+        # A gate may answer any address with its own page.
+        if static and reply.status == HTTPStatus.OK and len(reply.body) <= room and reply.body[:1] != b"<":
             self._static[request.url.href] = reply
-        return reply if self._counts["bytes"] <= MAX_BYTES else None
-
-    def _spend(self, request: Request, *, top: bool, on_site: bool) -> bool:
-        post = request.method == "POST"
-        counts = self._counts + Counter(requests=1, others=not on_site, posts=post, navigations=top)
-        hosts = self._other_hosts if on_site else self._other_hosts | {request.url.origin}
-        within = (
-            counts["requests"] <= MAX_REQUESTS
-            and counts["others"] <= MAX_OTHER_SITES_REQUESTS
-            and counts["posts"] <= MAX_POSTS
-            and counts["navigations"] <= MAX_NAVIGATIONS
-            and counts["bytes"] < MAX_BYTES
-            and len(hosts) <= MAX_OTHER_HOSTS
-            and len(request.body or b"") <= MAX_POST_BYTES
-        )
-        if within:
-            self._counts, self._other_hosts = counts, hosts
-        return within
+        return None if self._budget.overdrawn else reply
 
 
 def fulfilment(request_id: str, reply: Reply) -> dict[str, Any]:

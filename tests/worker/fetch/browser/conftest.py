@@ -22,7 +22,7 @@ _TYPES = {"js": "text/javascript", "css": "text/css", "json": "application/json"
 
 class Rendering:
     def __init__(self, files, cookies=None):
-        """A file is text, a Reply, or a function from the request to either."""
+        """A file is text, a Reply, a function from the request to either, or `...` for no answer."""
         self.files = {parse_url(path, SITE).href: file for path, file in files.items()}
         self.cookies = httpx.Cookies() if cookies is None else cookies
         self.requests = []
@@ -32,6 +32,8 @@ class Rendering:
         file = self.files.get(request.url.href.partition("?")[0])
         if file is None:
             raise Failure(Reason.ADDRESS_REFUSED, "not one of the test's files")
+        if file is ...:
+            await asyncio.Event().wait()
         file = file(request) if callable(file) else file
         if isinstance(file, Reply):
             return file

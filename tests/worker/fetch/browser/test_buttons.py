@@ -45,6 +45,8 @@ def test_a_claim_of_age_is_pressed_and_its_denial_is_not(yes, no):
         ("Tout accepter et continuer", WALL, Button.COOKIES),
         ("すべて同意する", "Cookieを使用します", Button.COOKIES),
         ("Continue", "Your basket holds 18 things.", None),
+        ("Confirm", "Your booking: 2 adults. 20 years in business.", None),
+        ("Enter", "This website contains adult material.", Button.AGE),
         ("Yes", "Delete this album?", None),
         ("Continue reading", f"{GATE} {WALL}", None),
         ("I am 18 years old and this is my story of moving out", "", None),

@@ -6,17 +6,20 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
 from store.codes import Reason
-from tests.support.programs import ROOT, running, wait_until
-from worker.fetch.browser import chromium, reading, tabs, traffic
+from tests.support.pictures import photo, saved
+from tests.support.programs import ROOT, program, running, wait_until
+from worker.fetch.browser import budget, chromium, reading, tabs, traffic
 from worker.fetch.browser.chromium import NoBrowser
 from worker.fetch.web.subrequests import Reply
 from worker.outcomes import Failure
 
+NEVER = ...
 PICTURE = "<img src=/fine.jpg>"
 WAYS_OUT = {
     "redirect": "fetch('/away'); document.body.innerHTML += '<iframe src=/away></iframe>'",
@@ -65,23 +68,55 @@ def reached(render, patience):
         return {ways[ready] for ready in select.select(list(ways), [], [], 0)[0]}
 
 
-def test_a_page_reaches_no_server_by_itself(render):
-    assert reached(render, 2000) == set()
+@pytest.mark.parametrize("build", ["chromium", "chromium-headless-shell"])
+def test_a_page_reaches_no_server_by_itself(new_renderer, build):
+    assert reached(new_renderer(program(build)), 2000) == set()
 
 
 def test_the_same_page_gets_out_of_a_browser_that_is_only_intercepted(new_renderer, monkeypatch):
     loopback_only = ("--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     monkeypatch.setattr(chromium, "_NO_NETWORK", loopback_only)
-    assert reached(new_renderer(), 2000) >= {"webrtc"}
+    assert reached(new_renderer(), 2000) >= {"websocket", "worker", "webrtc"}
 
 
 def test_requests_and_bytes_are_bounded(render, monkeypatch):
-    monkeypatch.setattr(traffic, "MAX_REQUESTS", 20)
-    monkeypatch.setattr(traffic, "MAX_BYTES", 100_000)
-    again = "<script>(async () => { for (;;) await fetch('/data') })()</script>"
+    monkeypatch.setattr(budget, "MAX_REQUESTS", 20)
+    monkeypatch.setattr(budget, "MAX_BYTES", 100_000)
+    again = "<script>(async () => { for (let n = 0; ; n++) await fetch(`/data?${n}`) })()</script>"
     for size, most in ((1, 20), (30_000, 4)):
         seen = render(PICTURE + again, {"/data": "x" * size})
         assert (len(seen.requests), seen.result.complete, seen.images) == (most, False, {"/fine.jpg"})
+
+
+def test_a_reply_that_never_comes_and_a_poll_do_not_hold_a_page_up(render, monkeypatch):
+    monkeypatch.setattr(traffic, "OTHERS_PATIENCE_SECONDS", 0.5)
+    seen = render(
+        """<iframe src=http://ads.example/slow></iframe><script>fetch('/socket.io/?transport=polling');
+        setInterval(() => fetch('/poll'), 20)</script><button onclick="this.outerHTML = '<img src=/in.jpg>'">
+        I am 18</button>""",
+        {"/poll": "", "http://ads.example/slow": NEVER},
+    )
+    assert (seen.images, seen.result.complete) == ({"/in.jpg"}, True)
+    assert sorted(seen.asked) == ["GET /poll"] * budget.MAX_REPEATS + ["GET http://ads.example/slow"]
+
+
+def test_no_picture_reaches_the_disk(new_renderer, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    picture = saved(photo(), "JPEG")
+    seen = new_renderer()(
+        """<img id=shown><script>fetch('/picture').then((reply) => reply.blob()).then((blob) => {
+          const opening = indexedDB.open('store');
+          opening.onupgradeneeded = () => opening.result.createObjectStore('all').put(blob, 1);
+          shown.src = URL.createObjectURL(blob);
+          Object.assign(document.createElement('a'), {href: shown.src, download: 'a.jpg'}).click();
+        })</script>""",
+        {"/picture": Reply(200, [("Cache-Control", "max-age=600")], picture)},
+    )
+    assert [found.url for found in seen.page.images] == [None]
+    assert list(tmp_path.glob("playwright*"))
+    assert not [
+        file for file in tmp_path.rglob("*") if file.is_file() and picture[2000:2032] in file.read_bytes()
+    ]
 
 
 def test_a_page_that_never_rests_is_read_as_it_stands(render, monkeypatch):
@@ -97,9 +132,7 @@ def test_a_page_that_never_rests_is_read_as_it_stands(render, monkeypatch):
     [
         ("for (;;);", (tabs, "PAGE_SECONDS", 3), "busy for more than 3 s"),
         (
-            "const kept = [];"
-            "setInterval(() => kept.length < 12 && kept.push(new Uint8Array(4e7).fill(1)), 10);"
-            "setInterval(() => fetch('/more'), 50)",
+            "const kept = new Uint8Array(5e8).fill(1); while (kept[0]);",
             (chromium, "MAX_PROCESS_BYTES", 400 << 20),
             "too much memory",
         ),
@@ -115,17 +148,21 @@ def test_a_page_past_its_limit_fails_alone(render, monkeypatch, script, limit, d
     assert render(PICTURE, site="greedy").images == {"/fine.jpg"}
 
 
-def test_the_browser_starts_when_needed_returns_after_a_crash_and_closes_when_idle(new_renderer, monkeypatch):
-    others = set(browsers())
+@pytest.mark.parametrize("victim", ["chrom", "node"])
+def test_the_browser_starts_when_needed_returns_after_a_crash_and_closes_when_idle(
+    new_renderer, monkeypatch, victim
+):
+    others = set(psutil.Process().children(recursive=True))
     render = new_renderer()
 
     def own():
         return set(browsers()) - others
 
     def crash(_):
-        for process in own():
+        for process in set(psutil.Process().children(recursive=True)) - others:
             with suppress(psutil.Error):
-                process.kill()
+                if victim in Path(process.exe()).name:
+                    process.kill()
         return ""
 
     assert not own()
@@ -163,11 +200,11 @@ def is_alive(process):
 
 
 def test_a_sandbox_that_cannot_start_is_explained_and_not_dropped(new_renderer, tmp_path, monkeypatch):
-    program = tmp_path / "chromium"
-    program.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\necho "No usable sandbox!" >&2\nexit 1\n')
-    program.chmod(0o755)
+    fake = tmp_path / "chromium"
+    fake.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\necho "No usable sandbox!" >&2\nexit 1\n')
+    fake.chmod(0o755)
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
-    render = new_renderer(str(program))
+    render = new_renderer(str(fake))
     for _ in range(2):
         with pytest.raises(NoBrowser, match="user namespaces"):
             render(PICTURE)

@@ -15,7 +15,8 @@ OVERLAY = "<div style='position:fixed;inset:0'>"
 
 def test_what_scripts_put_anywhere_in_a_page_is_found_and_no_picture_is_fetched(render):
     seen = render(
-        f"""<link rel=stylesheet href=/look.css><body><div class=tile></div>
+        f"""<link rel=stylesheet href=/look.css><body><div class=tile id=reader></div>
+        <form><input name=attributes><input name=poster></form>
         <div id=host><img src=/slotted.jpg></div>
         <iframe src=http://ads.example/slot></iframe><iframe src=/hidden hidden></iframe>
         <script src=/old.js></script>
@@ -24,7 +25,7 @@ def test_what_scripts_put_anywhere_in_a_page_is_found_and_no_picture_is_fetched(
          '<a href=/leaf><img src=/shadow.jpg></a><slot></slot>';
         setTimeout(() => show('/late.jpg'), 700);
         fetch('/api', {{method: 'POST', body: 'page=1'}}).then((reply) => reply.text()).then(show);
-        new Image().src = '/ahead.jpg'; new Image().src = '/count?visit=1';
+        fetch('/film.m3u8'); new Image().src = '/ahead.jpg'; new Image().src = '/count?visit=1';
         history.pushState(null, '', '/routed'); history.replaceState(null, '', '/');
         document.body.append(Object.assign(new Image(20, 20), {{src: '/tiny.jpg'}}));
         </script>""",
@@ -38,7 +39,7 @@ def test_what_scripts_put_anywhere_in_a_page_is_found_and_no_picture_is_fetched(
         },
     )
     names = ["sheet", "slotted", "shadow", "late", "api-page=1", "ahead", "moved"]
-    assert seen.images == {f"/{name}.jpg" for name in names}
+    assert seen.images == {f"/{name}.jpg" for name in names} | {"/film.m3u8"}
     assert {"http://site.test/leaf", "http://site.test/routed"} <= set(seen.page.links)
     assert (
         '<a href="http://site.test/leaf"><img src="http://site.test/shadow.jpg"></a>' in seen.result.page.html
@@ -145,7 +146,7 @@ def test_a_confirm_box_about_age_is_answered_and_no_other(render):
 def test_a_script_redirect_is_followed_within_the_site_and_only_named_beyond_it(render):
     seen = render(
         "<script>location = '/next'</script>",
-        {"/next": "<body onload=\"location = 'http://other.example/door'\">Moving"},
+        {"/next": "<script>location = 'http://other.example/door'</script>"},
     )
     assert (seen.result.page.url.path, seen.result.redirect.href) == ("/next", "http://other.example/door")
     assert seen.asked == ["GET /next"]
