@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from sqlalchemy import Connection
 
-from store.codes import Reason
 from store.names.urls import Url
 from store.queue.lanes import OriginNews
 from store.queue.loans import Wish, give_back, granted, wish_for
@@ -21,7 +20,7 @@ from worker.work import Work
 
 T = TypeVar("T")
 
-WAIT_SECONDS = 15.0
+WAIT_SECONDS = 10.0
 POLL_SECONDS = 0.1
 KEEP_OWN_SECONDS = 3.0
 KEEP_BORROWED_SECONDS = 0.5
@@ -54,6 +53,7 @@ class Borrower:
         self._news = news
         self._write = write
         self._loans: dict[str, _Loan] = {}
+        self._out_of_reach: set[str] = set()
         self._holding: list[asyncio.Task[None]] = []
         self._finished = asyncio.Event()
 
@@ -62,8 +62,6 @@ class Borrower:
         """Raises Postponed if others keep the host for too long."""
         own = self._own(url)
         access = own or await self._borrow(url)
-        if access.pacer.paused:
-            raise Failure(Reason.RATE_LIMITED, f"{url.host} has asked for a pause")
         with access.pacer.keep(KEEP_OWN_SECONDS if own else KEEP_BORROWED_SECONDS):
             yield access
 
@@ -94,6 +92,8 @@ class Borrower:
         return None
 
     async def _borrow(self, url: Url) -> Access:
+        if url.origin in self._out_of_reach:
+            raise Postponed
         if (loan := self._loans.get(url.origin)) is None:
             loan = self._loans[url.origin] = _Loan(
                 Wish(self._work.batch_id, self._work.job_id, url.origin, url.host)
@@ -135,6 +135,7 @@ class Borrower:
                 loan.refusal = terms.closure
                 loan.access = terms.allowance and Access(Pacer(terms.allowance), robots)
                 return
+        self._out_of_reach.add(loan.wish.origin)
 
     async def _nap(self) -> None:
         with suppress(TimeoutError):

@@ -67,7 +67,7 @@ class Pacer:
     async def turn(self, *, follow_up: bool = False) -> AsyncIterator[None]:
         """Wait until a request may start, or raise Postponed.
 
-        A `follow_up` is a step that cannot be queued, so it keeps the pace but may start after closing.
+        A `follow_up` is a step that cannot be queued, so it may start after closing, though not in a pause.
         """
         try:
             async with asyncio.timeout(None if follow_up else self._closes_at - time.monotonic()):
@@ -80,7 +80,7 @@ class Pacer:
                     if not follow_up and time.monotonic() + wait >= self._closes_at:
                         raise Postponed
                     await asyncio.sleep(wait)
-                if self.closed and not follow_up:
+                if self.paused or (self.closed and not follow_up):
                     raise Postponed
                 self._last_start = time.monotonic()
             self.running += 1

@@ -15,6 +15,12 @@ _CAPTCHA = re.compile(
     r"//(?:[^/]*\.)?(?:challenges\.cloudflare\.com|hcaptcha\.com|recaptcha\.net|captcha-delivery\.com)[/:]"
     r"|/recaptcha/|/cdn-cgi/challenge-platform/|/\.within\.website/"
 )
+# On so many pages that a cluster would queue for them, and never the source of a site's own pictures.
+_COUNTERS = re.compile(
+    r"(?:.*\.)?(?:(?:google-analytics|googletagmanager|googlesyndication|cloudflareinsights|hotjar)\.com"
+    r"|doubleclick\.net|connect\.facebook\.net|fonts\.googleapis\.com|mc\.yandex\.ru"
+    r"|clarity\.ms|ingest\.sentry\.io)"
+)
 _STREAM = re.compile(
     r"[^?]*(?:(?:\.(?:mpd|m4s|mp[34]|webm)|/favicon\.ico)(?:\?|\Z)|/(?:socket\.io|sockjs|signalr|cometd)\b)",
     re.I,
@@ -48,7 +54,7 @@ def handling(kind: str, request: Request, *, top: bool, on_site: bool, pressed: 
     url, method = request.url, request.method
     if kind == "Image" or is_playlist(url):
         return Handling.NOTE
-    if _CAPTCHA.search(url.href):
+    if _CAPTCHA.search(url.href) or (_COUNTERS.fullmatch(url.host) and not on_site):
         return Handling.DROP
     if kind == "Document":
         only_reads = method == "GET" and page_link(url) and (on_site or not top)

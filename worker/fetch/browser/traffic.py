@@ -9,6 +9,7 @@ from http import HTTPStatus
 from typing import Any
 
 from store.names.urls import BadUrl, Url, parse_url
+from worker.fetch.borrowing import WAIT_SECONDS
 from worker.fetch.browser.assignment import Assignment
 from worker.fetch.browser.budget import Budget
 from worker.fetch.browser.requests import Handling, handling, headers_to_send, headers_to_show, is_static
@@ -20,7 +21,7 @@ from worker.results import Postponed
 AT_ONCE = 6
 """Of the site's own requests, and as many of other sites'."""
 OWN_PATIENCE_SECONDS = 15.0
-OTHERS_PATIENCE_SECONDS = 8.0
+OTHERS_PATIENCE_SECONDS = WAIT_SECONDS + 1  # so that a host which we could not borrow is noticed
 """How long the page is held up for one reply. Some never come."""
 MAX_STATIC_BYTES = 16 << 20
 MAX_NOTED = 1000

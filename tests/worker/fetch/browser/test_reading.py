@@ -127,7 +127,7 @@ def test_nothing_is_pressed_that_asks_for_more_than_a_yes(render):
     seen = render(
         "".join(f"<form method=post>Are you 18?{form}<button>Enter</button></form>" for form in forms)
         + """<a href=http://other.example/>I am 18</a><iframe src=http://ads.example/></iframe>
-        <script src=https://challenges.cloudflare.com/api.js></script><script>
+        <script src=http://captcha.example/recaptcha/api.js></script><script>
         fetch('/item', {method: 'DELETE'});
         navigator.sendBeacon('/beacon'); document.forms[0].submit()</script>""",
         {"http://ads.example/": "<button onclick=fetch('/click')>I am 18</button>"},
