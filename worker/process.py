@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from classifiers.errors import ClassifierError
 from store.database import Store, Unavailable
+from store.errors import NotFound
 from store.queue.job_options import JobOptions, NetworkPolicy
 from store.queue.jobs import get_job
 from store.queue.leases import GUILTY_STRIKES, overdue, renew, take_back
@@ -111,6 +112,8 @@ class WorkerProcess:
         try:
             work = await self._write("take_up", lambda connection: take_up(connection, batch_id, self._id))
             return await self._work_on(work) if work else BatchOutcome.PASSED_OVER
+        except NotFound:  # its job was cancelled and deleted while it ran
+            return BatchOutcome.PASSED_OVER
         except Exception as error:
             # As if the process had died: the items are run again, apart if it keeps happening.
             log.exception("a batch met an unexpected error", extra={"batch": batch_id})
