@@ -23,6 +23,7 @@ STDIN = "-"
 PROBLEMS_SHOWN = 10
 # First on its line, as sha256sum and a table's first column have it.
 _HASH_LINE = re.compile(r"""["']?(?:sha-?256:)?([0-9a-f]{64})["']?(?:[\s,;]|\Z)""", re.I)
+_SQUID_MARKS = (".", "^http")
 _DELIMITER = re.compile(r"[,;\t]")
 _HASH_HEADING = re.compile(r"""["']?(?:sha-?256|hash)["']?[\s,;]*""", re.I)
 
@@ -33,6 +34,8 @@ class NameFile:
     """Those of which the file does not say what to do with them."""
     blocks: list[Target] = field(default_factory=list)
     exceptions: list[Target] = field(default_factory=list)
+    is_for_squid: bool = False
+    """It is in Squid's syntax, which is the same for blocks and for exceptions."""
     remarks: list[str] = field(default_factory=list)
     """How it was read, for the user to see."""
 
@@ -106,6 +109,7 @@ def _read_part(name: str, column: str | None, found: NameFile) -> None:
                 if image := column is None and _HASH_LINE.match(trim(line)):
                     side = next(filter(None, map(side_named, _DELIMITER.split(line))), None)
                     sides[side].append(Target(TargetKind.IMAGE, image[1].lower()))
+                found.is_for_squid |= trim(line).startswith(_SQUID_MARKS)
                 rest.write(b"\n" if image or _HASH_HEADING.fullmatch(trim(line)) else line.encode())
         except ListError as error:
             raise ListError(f"{name}: {error}") from error

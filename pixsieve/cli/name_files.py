@@ -3,12 +3,13 @@
 from collections import Counter
 
 from pixsieve.cli.output import Format, print_rows, say
-from pixsieve.name_files import count_requests, covered_by, read_names
+from pixsieve.name_files import NameFile, count_requests, covered_by, read_names
 from pixsieve.policies import ready_store
 from pixsieve.settings import load_settings
 from pixsieve.stores import existing_store
 from reports.blocklist.check import TRAFFIC_COLUMNS, blocked_traffic
 from reports.blocklist.publishing import current_list
+from reports.blocklist.rules import identity_of
 from reports.blocklist.rulings import Action, list_overrides
 from reports.blocklist.targets import Target, parse_target
 from scheduler.inputs.lists.hosts import is_local
@@ -18,7 +19,9 @@ from store.names.urls import is_address
 NAMES_SHOWN = 5
 
 
-def targets_in(name: str, column: str | None, *, blocking: bool, removing: bool) -> list[Target]:
+def targets_in(
+    name: str, column: str | None, *, blocking: bool, removing: bool, confirmed: bool
+) -> list[Target]:
     """What the file has for this command. An exception never becomes a block, nor a block an allow."""
     found = read_names(name, column)
     for remark in found.remarks:
@@ -29,6 +32,8 @@ def targets_in(name: str, column: str | None, *, blocking: bool, removing: bool)
     other_command = f"`pixsieve {command} --file {name}`"
     if not taken:
         raise UserError(f"Nothing was changed: {name} holds only {kind}, which {other_command} takes.")
+    if found.unsided and not (blocking or removing):
+        _doubt_allows(name, found, confirmed=confirmed)
     reached = [] if removing else covered_by(taken, others)
     if blocking and (shut := _not_allowed(reached)):
         raise UserError(
@@ -73,6 +78,26 @@ def replay(log: str, column: str | None, approved_only: bool | None, format: For
         raise UserError(f"Most of {log} was not checked: {traffic.bad_lines:,} lines could not be read.")
     if traffic.bad_lines:
         say(f"Lines that could not be read: {traffic.bad_lines:,}.")
+
+
+def _doubt_allows(name: str, found: NameFile, *, confirmed: bool) -> None:
+    """Some of our own lists of blocks look like any list of names, so what they name must give them away."""
+    rules = current_list(ready_store(load_settings())).rules
+    named = {target.identity for target in found.unsided}
+    hosts = {*rules.addresses, *(domain for domain, blocked in rules.domains.items() if blocked)}
+    urls = {identity_of(entry.href) for entry in rules.urls if entry.blocked}
+    is_our_list = any(len(named & listed) > max(1, len(listed) / 2) for listed in (hosts, urls))
+    if (is_our_list or found.is_for_squid) and not confirmed:
+        why = (
+            "names most of what is blocked"
+            if is_our_list
+            else "is for Squid, and is not marked as exceptions"
+        )
+        raise UserError(
+            f"Nothing was changed: {name} {why}, so it may be a list of blocks. Add --yes to allow it all."
+        )
+    if opened := [target for target in found.unsided if target.identity in hosts or target.identity in urls]:
+        say(f"These are on the blocklist, and the file is taken to allow them: {_some(opened)}.")
 
 
 def _not_allowed(targets: list[Target]) -> list[Target]:

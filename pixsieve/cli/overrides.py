@@ -132,16 +132,18 @@ def _override(word: str, names: list[str], options: OverrideOptions) -> None:
     if not names and options.file is None:
         raise BadValue(f"Name what to {action}, or give --file; --list shows what is {action}ed.")
     targets, author = [parse_target(name) for name in names], author_or_user(options.author)
-    from_file = []
+    from_file, sure = [], options.yes or options.force
     if options.file is not None:
         from pixsieve.cli.name_files import targets_in
 
         from_file = targets_in(
-            options.file, options.column, blocking=word == "block", removing=options.remove
+            options.file, options.column, blocking=word == "block", removing=options.remove, confirmed=sure
         )
     if options.remove:
         store, targets = existing_store(), targets + from_file
-        rows = remove_overrides(store, targets, author=author, note=options.note, action=action)
+        rows = remove_overrides(
+            store, targets, author=author, note=options.note, action=action, confirmed=sure
+        )
     else:
         from pixsieve.policies import ready_store
 

@@ -16,14 +16,14 @@ from reports.blocklist.reach import (
     rules_for,
 )
 from reports.blocklist.rulings import Action, ruling_row, standing_rulings
-from reports.blocklist.targets import Target, TargetKind
+from reports.blocklist.targets import Ignored, Target, TargetKind
 from reports.times import iso
 from reports.verdicts.flags import CHUNK_ROWS, reflag
 from reports.verdicts.judging import catch_up, catch_up_within
 from reports.verdicts.policy import lock_policy, verdict_rules
 from store.bulk import among, insert_all
 from store.database import Store, allow_pauses, now, serialise
-from store.errors import BadValue, NotFound, StoreError
+from store.errors import BadValue, Conflict, NotFound, StoreError
 from store.schema.blocklist import rulings
 from store.schema.evidence import pictures
 
@@ -104,12 +104,20 @@ def set_overrides(
 
 
 def remove_overrides(
-    store: Store, targets: Sequence[Target], *, author: str, note: str = "", action: Action | None = None
+    store: Store,
+    targets: Sequence[Target],
+    *,
+    author: str,
+    note: str = "",
+    action: Action | None = None,
+    confirmed: bool = False,
 ) -> list[dict[str, Any]]:
     """Take back each target's allows or its blocks: those of `action`, or of the sort that is in force.
 
-    Return a row for each target that had any, with `remarks`; raise NotFound if none had.
+    Return a row for each target that had any, with `remarks`; raise NotFound if none had. Unless `confirmed`,
+    a port or a fragment does not stand for its whole site or page.
     """
+    wider = {target.key: target.ignored for target in targets if target.ignored}
 
     def change(connection: Connection) -> list[dict[str, Any]]:
         _begin(connection, images=any(target.kind is TargetKind.IMAGE for target in targets))
@@ -122,6 +130,13 @@ def remove_overrides(
         if not removed:
             which = targets[0].name if len(targets) == 1 else "any of these"
             raise NotFound(f"There is no {action or 'override'} for {which}.")
+        for key in () if confirmed else wider.keys() & removed.keys():
+            if wider[key] is not Ignored.WWW:
+                row = removed[key]
+                raise Conflict(
+                    f"Nothing was changed: the {row.action} covers all of {row.target}, since "
+                    f"{WIDER_THAN_TYPED[wider[key]]}. To remove it, name {row.target}."
+                )
         for sort in Action:
             keys = among(connection, rulings.c.key, [key for key in removed if removed[key].action == sort])
             connection.execute(
@@ -132,7 +147,11 @@ def remove_overrides(
         left = standing_rulings(connection, removed)
         return [
             ruling_row(row)
-            | {"in_force": False, "remarks": [f"{_named(one)} is in force." for one in left.get(key, [])[:1]]}
+            | {
+                "in_force": False,
+                "remarks": _if_wider(row.target, wider.get(key))
+                + [f"{_named(one)} is in force." for one in left.get(key, [])[:1]],
+            }
             for key, row in removed.items()
         ]
 
@@ -225,11 +244,7 @@ def _outcomes(
             and not decision.blocked
         ):
             allow = decision.name
-        remarks = (
-            [f"This covers all of {target.name}: {WIDER_THAN_TYPED[target.ignored]}."]
-            if target.ignored
-            else []
-        )
+        remarks = _if_wider(target.name, target.ignored)
         if (
             action is Action.ALLOW
             and not first.sparing
@@ -247,6 +262,10 @@ def _outcomes(
             )
         outcomes.append(ruling_row(rows[0]) | {"in_force": not allow, "remarks": remarks})
     return outcomes
+
+
+def _if_wider(name: str, ignored: Ignored | None) -> list[str]:
+    return [f"This covers all of {name}: {WIDER_THAN_TYPED[ignored]}."] if ignored else []
 
 
 def _named(ruling: Row[Any]) -> str:

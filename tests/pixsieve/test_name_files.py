@@ -6,10 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pixsieve.cli.name_files import targets_in
 from pixsieve.name_files import read_names
+from pixsieve.policies import ready_store
+from pixsieve.settings import load_settings
 from reports.blocklist.formats import FORMATS, render
 from reports.blocklist.list_files import paths_of
 from reports.blocklist.listing import Overrides, Verdicts
+from reports.blocklist.publishing import current_list
 from reports.blocklist.rules import Rules
 from reports.blocklist.targets import url_of
 from scheduler.inputs.lists import BadLine, Side, read_list
@@ -160,3 +164,24 @@ def test_submit_says_how_it_reads_each_list(pixsieve):
     (pixsieve.folder / "querylog.json").write_text(log_text("adguard"))
     said = pixsieve.run("submit", "querylog.json", "-", input="who;where\nj.smith;a.test\n").stderr
     assert "querylog.json as a log of AdGuard Home, hosts only.\nReading stdin by its column 'where'." in said
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_no_list_of_our_blocks_becomes_allows_under_another_name(tmp_path, monkeypatch, format):
+    monkeypatch.setenv("PIXSIEVE_DATABASE_URL", f"sqlite:///{tmp_path}/store.db")
+    store = ready_store(load_settings())
+    set_verdicts(store, "adult", ["a.test", "b.test", "192.0.2.1", "c.test/u/ann", "c.test/u/bob"])
+    for part, text in current_list(store).text(format).parts.items():
+        if not part.startswith("allow"):
+            (moved := tmp_path / "list.txt").write_text(text)
+            with pytest.raises(UserError, match="Nothing was changed"):
+                targets_in(str(moved), None, blocking=False, removing=False, confirmed=False)
+
+
+def test_a_few_blocked_names_are_allowed_aloud_and_a_squid_list_on_request(pixsieve):
+    set_verdicts(store_of(pixsieve), "adult", ["a.test", "b.test", "c.test", "d.test"])
+    said = pixsieve.run("allow", "--file", "-", input="a.test\nb.test\nschool.test\n").stderr
+    assert "the file is taken to allow them: a.test, b.test." in said
+    assert "Add --yes" in pixsieve.run("allow", "--file", "-", input=".other.test\n", code=1).stderr
+    pixsieve.run("allow", "--file", "-", "--yes", input=".other.test\n")
+    assert set(actions(pixsieve)) == {"a.test", "b.test", "school.test", "other.test"}

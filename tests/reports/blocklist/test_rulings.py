@@ -12,6 +12,7 @@ from reports.blocklist.publishing import confirm_list, published_list
 from reports.blocklist.reach import ReachesFurther
 from reports.blocklist.rulings import Action
 from reports.blocklist.targets import parse_target
+from store.errors import Conflict
 from store.schema.blocklist import rulings
 from tests.support.clock import DAY, YEAR
 from tests.support.programs import wait_until
@@ -99,6 +100,16 @@ def test_a_ruling_that_is_wider_than_its_text_needs_confirming(store, typed):
 def test_a_part_of_an_unknown_site_needs_confirming_but_its_www_does_not(store):
     assert refused(store, "block", "https://portal.test/#/chat") == ["portal.test"]
     assert rule(store, "block", "https://www.portal.test/")[0]["in_force"]
+
+
+def test_removing_a_part_of_a_site_never_quietly_opens_all_of_it(store):
+    rule(store, "block", "portal.test")
+    for part in ("https://portal.test/#/chat", "portal.test:8443"):
+        with pytest.raises(Conflict, match=r"To remove it, name portal\.test"):
+            remove(store, part)
+    assert answer(store, "portal.test")["blocked"]
+    [removed] = remove(store, "www.portal.test")
+    assert removed["remarks"][0].startswith("This covers all of portal.test")
 
 
 def test_confirming_a_site_spares_its_clean_subdomains_unless_asked(store):
