@@ -91,7 +91,7 @@ moods = st.sampled_from([Mood.ADULT, Mood.CLEAN, *Mood])
 turns = st.sampled_from([MOST_TURNS, 0, 2, 3, 4])
 targets = st.sampled_from([*DOMAINS, *URLS, *IMAGES])
 actions = st.sampled_from(Action)
-lifetimes = st.sampled_from([inf, HOUR, 100 * DAY])
+lifetimes = st.sampled_from([HOUR, inf, 100 * DAY])
 recent = st.integers(0, 2)
 
 
@@ -144,11 +144,18 @@ class Pixsieve(RuleBasedStateMachine):
 
     # Scans
 
-    @initialize(chosen=st.lists(moods, min_size=4, max_size=4), others=st.permutations(SITES[1:]))
-    def begin(self, chosen, others):
+    @initialize(
+        chosen=st.lists(moods, min_size=4, max_size=4),
+        others=st.permutations(SITES[1:]),
+        rulings=st.lists(st.tuples(actions, targets, lifetimes), min_size=4, max_size=4),
+    )
+    def begin(self, chosen, others, rulings=()):
+        """Short runs get further from a store that has been in use."""
         self.moods.update(zip(["cams.test", *others], [Mood.ADULT, *chosen], strict=False))
         self.add_files(6)
         self.submit(["cams.test", *others[:4]], MOST_TURNS)
+        for action, name, lifetime in rulings:
+            self.make_rulings(action, [name], lifetime, False, False, True)
 
     @rule(site=sites, mood=moods, start=st.sampled_from(["", "/", "/gallery"]), turns=turns)
     def crawl(self, site, mood, start, turns):
@@ -183,7 +190,7 @@ class Pixsieve(RuleBasedStateMachine):
             self.recorded.pop(str(path), None)
         self.add_files(added)
         if twice:
-            self.submit([str(self.folder)], 1)
+            self.submit([str(self.folder)], 0)
         self.submit([str(self.folder)], turns)
 
     @rule(turns=turns, newest_first=st.booleans())
@@ -218,14 +225,26 @@ class Pixsieve(RuleBasedStateMachine):
 
     # Jobs
 
+    @rule(site=sites, mood=moods, turns=st.integers(3, 6))
+    def crawl_and_cancel(self, site, mood, turns):
+        self.crawl(site, mood, "/", turns)
+        self.cancel(0)
+
     @rule(which=recent)
     def cancel(self, which):
-        for id in self.jobs("running", "paused")[which:][:1] or self.jobs("running", "paused")[:1]:
-            cancel_job(self.store, id)
+        if not (ids := self.jobs("running", "paused")):
+            return
+        cancel_job(self.store, id := ids[which % len(ids)])
+        found = {url for url in self.by_job[id] if url in self.recorded and site_of(url)}
+        # Where the site has another sample, a crawl that had ended may have given way to it.
+        rivals = {site for other, seen in self.moods_seen.items() if other != id for site, _ in seen}
+        for site in set(map(site_of, found)):
             with self.view() as connection:
-                for site in {site_of(url) for url in self.by_job[id] if url in self.recorded} - {None}:
-                    self.reached["cancelled with findings"] += 1
-                    assert source_report(connection, site)["evidence"], f"what was found on {site} is gone"
+                kept = {row["url"] for row in source_report(connection, site)["evidence"]}
+            assert kept, f"what was found on {site} is gone"
+            if site not in rivals | self.declared_fair:
+                assert {url for url in found if site_of(url) == site} <= kept
+                self.reached["cancelled with findings"] += 1
 
     @rule(control=st.sampled_from([pause_job, resume_job, retry_job, delete_job]), which=recent)
     def control(self, control, which):
@@ -560,13 +579,13 @@ def test_a_tour_of_the_machine_reaches_the_states_that_matter(new_machine, reach
         (machine.work, MOST_TURNS, True),
         (machine.crawl, "cams.test", Mood.GATED, "", MOST_TURNS),
         (machine.crawl, "ann.blogs.test", Mood.CLEAN, "", MOST_TURNS),
-        (machine.crawl, "social.test/u/doran", Mood.CLEAN, "", 4),
-        (machine.cancel, 0),
+        (machine.crawl_and_cancel, "social.test/u/doran", Mood.CLEAN, 4),
         (machine.work, 1),
         (machine.rule_on, Action.BLOCK, "shop.test", inf, False, False),
         (machine.overrule, 0, HOUR),
         (machine.rule_on, Action.ALLOW, "social.test", inf, False, False),
         (machine.rule_on, Action.ALLOW, "cams.test/pics", inf, False, False),
+        (machine.rule_on, Action.ALLOW, "a.img.cams.test", inf, False, False),
         (machine.rule_from_file, Action.BLOCK, ["cams.test/pics"], True, inf),
         (machine.step_clock, 2 * HOUR),
         (machine.confirm,),
