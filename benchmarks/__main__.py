@@ -11,7 +11,7 @@ from classifiers.detector.engine import core, float_type
 from classifiers.stages import Runtime
 from pixsieve.runners.cpus import usable_cpus
 
-PARTS = ("speed", "features", "crawl", "cluster", "scale", "soak", "lists", "api")
+PARTS = ("speed", "features", "crawl", "cluster", "scale", "soak", "lists", "api", "watch")
 
 
 def hardware() -> str:

@@ -15,6 +15,7 @@ from pixsieve.runners.cpus import usable_cpus
 if TYPE_CHECKING:
     from pixsieve.settings import Settings
 
+LOOK_SECONDS = 0.1
 _INTRODUCTION = """\
 This demo serves four made-up sites on this machine and scans them into a scratch store.
 It holds no adult image. The detector really examines every picture, and the test cards are flagged
@@ -24,34 +25,50 @@ only because their SHA-256 hashes are on the store's list of known images (`pixs
 
 def demo(
     serve: Annotated[
-        bool, Option("--serve", help="Then serve the dashboard on the result, until Ctrl-C.")
+        bool, Option("--serve", help="Then serve the dashboard and watch a DNS log, until Ctrl-C.")
     ] = False,
     port: Port = DEFAULT_PORT,
 ) -> None:
     """Scan a few made-up sites on this machine, and print the report and the blocklist."""
     supervisor.prepare()
     from pixsieve.demo.sites import make_sites, serving
+    from pixsieve.demo.visit import LEFT_TO_TRY, VISITED
     from pixsieve.settings import Settings, load_settings
 
     sites, cards = make_sites()
     print(_INTRODUCTION)
     print_rows(({"site": host, "shows": site.about} for host, site in sites.items()), Format.TABLE)
-    with tempfile.TemporaryDirectory(prefix="pixsieve-demo-") as folder, serving(sites) as sites_port:
+    unknown = dict.fromkeys([VISITED, LEFT_TO_TRY], sites["cards.test"])
+    with (
+        tempfile.TemporaryDirectory(prefix="pixsieve-demo-") as folder,
+        serving(sites | unknown) as sites_port,
+    ):
         # None of the user's settings but the cache: their store, proxy or broker must play no part.
         scratch = f"sqlite:///{Path(folder, 'demo.db')}"
         settings = Settings.model_construct(
             database_url=scratch,
             cache_dir=load_settings().cache_dir,
             allow_network=("127.0.0.1/32",),
-            resolve=("*.test=127.0.0.1",),
+            resolve=(f"*=127.0.0.1:{sites_port}",),
         )
         urls = {host: f"http://{host}:{sites_port}/" for host in sites}
         _scan(settings, urls, cards)
         if serve:
-            from pixsieve.api import server
+            print(f"\nFor a new job in the dashboard, try {urls['cards.test']}")
+            _serve(settings, Path(folder, "dns.log"), port)
 
-            print(f"\n$ pixsieve serve\nFor a new job, try {urls['cards.test']}", flush=True)
-            server.serve(settings.replacing(log_level="warning"), LOOPBACK, port, _workers(), show_token=True)
+
+def _serve(settings: "Settings", log: Path, port: int) -> None:
+    from pixsieve.api import server
+    from pixsieve.demo.visit import Visit
+    from pixsieve.policies import ready_store
+    from scheduler.upkeep.chores import Chore, doing_chores
+
+    log.touch()
+    print(f"\n$ pixsieve serve --watch {log}", flush=True)
+    settings = settings.replacing(log_level="warning", watch=[str(log)])
+    with doing_chores([Chore("the visit", LOOK_SECONDS, Visit(ready_store(settings), log).step)]):
+        server.serve(settings, LOOPBACK, port, _workers(), show_token=True)
 
 
 def _workers() -> int:

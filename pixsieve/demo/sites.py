@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BufferedReader
 from typing import NamedTuple
 
 from pixsieve.demo.pictures import card, sample_photos
 
 IMAGES_PER_PAGE = 4
 CARDS = 24
+TLS_GREETING = b"\x16"
 
 
 class Site(NamedTuple):
@@ -41,6 +43,13 @@ def serving(sites: Mapping[str, Site]) -> Iterator[int]:
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
+
+        rfile: BufferedReader
+
+        def handle(self) -> None:
+            # A name from a log is tried over HTTPS first.
+            if not self.rfile.peek(1).startswith(TLS_GREETING):
+                super().handle()
 
         def do_GET(self) -> None:
             body = files.get((self.headers.get("Host", "").partition(":")[0], self.path), b"")

@@ -6,6 +6,7 @@ import re
 import select
 import signal
 import socket
+import subprocess
 
 import httpx
 import psutil
@@ -99,7 +100,7 @@ def test_tokens_are_made_listed_and_revoked(pixsieve, lite):
     assert (row["name"], row["scope"], bool(row["revoked"])) == ("library dns", "feed", True)
 
 
-def test_the_demo_serves_its_result_and_leaves_nothing(pixsieve, tmp_path):
+def test_the_demo_serves_its_result_blocks_a_visited_site_and_leaves_nothing(pixsieve, tmp_path):
     log, port = pixsieve.folder / "log", free_port()
     with (
         log.open("w") as output,
@@ -115,6 +116,10 @@ def test_the_demo_serves_its_result_and_leaves_nothing(pixsieve, tmp_path):
                 f"http://127.0.0.1:{port}/sources", headers=headers, timeout=120, trust_env=False
             ).text
         )
+        wait_until(lambda: "seconds later, new.test is in the feeds" in log.read_text(), 120)
+        subprocess.run(wait_until(lambda: re.search("echo .*\n", log.read_text()))[0], shell=True, check=True)
+        feed = f"http://127.0.0.1:{port}/feeds/domains"
+        wait_until(lambda: "another.test" in httpx.get(feed, headers=headers, trust_env=False).text, 120)
         demo.terminate()
         assert demo.wait(60) == 0
     assert list(tmp_path.glob("pixsieve-demo-*")) == []
