@@ -83,7 +83,7 @@ def _wait_for(condition: Callable[[], object], pause: float = 0.1) -> None:
 
 
 def _new_store(scratch: Scratch) -> Store:
-    return ready_store(Settings().replacing(database_url=scratch.env["PIXSIEVE_DATABASE_URL"]))
+    return ready_store(Settings.model_construct(database_url=scratch.env["PIXSIEVE_DATABASE_URL"]))
 
 
 @contextmanager
@@ -154,7 +154,7 @@ def _write_day(log: Path, hosts: Sequence[str]) -> None:
 
 def reading(folder: Path) -> None:
     """In this process, with nothing crawled."""
-    rows = []
+    rows: list[list[str]] = []
     for label in ("a day's log", "nothing but queries for random subdomains"):
         log, store = Path(tempfile.mkdtemp(dir=folder), "dns.log"), _new_store(Scratch(folder))
         watch, flood, seconds, megabytes = FileWatch(store, log), random.Random(2), 0.0, []

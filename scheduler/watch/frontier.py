@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Row, select
 
 from reports.queries.traffic import IN_DEMAND
 from reports.verdicts.judging import catch_up_on
-from scheduler.watch.new_hosts import resting, site_item, unjudged
-from scheduler.watch.standing_jobs import seal_job, standing_job
+from scheduler.watch.new_hosts import site_item, unjudged, untried
+from scheduler.watch.standing_jobs import is_paused, seal_job, standing_job
 from scheduler.watch.traffic import lock_visited_hosts
 from store.bulk import among, update_all
 from store.codes import CLUSTER_POOL, URGENT_PRIORITY, CrawlState, JobState
@@ -30,7 +30,8 @@ SLOW_SITES_PER_PROCESS = 256
 SLOW_SECONDS = 15
 """A crawl that takes longer is mostly waiting, and leaves its place to another."""
 SITES_PER_DOMAIN = 8
-CONSIDERED_AT_ONCE = 500
+SPARE_CANDIDATES = 64
+"""Most hosts that are in demand turn out to be known."""
 RECONSIDER_SECONDS = 600
 """A host that needed no crawl is looked at again at its first visit after this time."""
 FIRST_RETRY_SECONDS = 30
@@ -61,7 +62,7 @@ def advance_frontier(store: Store, options: JobOptions) -> None:
         store.write(partial(_end_turns, ended))
     while True:
         with store.read() as connection:
-            if not _next_hosts(connection)[0]:
+            if not _next_hosts(connection)[0] or is_paused(connection, PURPOSE):
                 return
         if not store.write(partial(_queue, options)):
             return
@@ -117,7 +118,7 @@ def _next_hosts(connection: Connection) -> tuple[Sequence[Row[Any]], int, Counte
         IN_DEMAND, _hosts.not_before <= time, ~among(connection, _hosts.domain, busy)
     )
     return (
-        connection.execute(wanted.order_by(_hosts.demand.desc()).limit(CONSIDERED_AT_ONCE)).all(),
+        connection.execute(wanted.order_by(_hosts.demand.desc()).limit(room + SPARE_CANDIDATES)).all(),
         room,
         by_domain,
     )
@@ -128,7 +129,10 @@ def _queue(options: JobOptions, connection: Connection) -> bool:
     lock_visited_hosts(connection)
     candidates, room, by_domain = _next_hosts(connection)
     time, new = queue_time(connection), unjudged(connection, [host.name for host in candidates])
-    new -= resting(connection, [host.name for host in candidates if host.name in new and not host.outages])
+    tried_well = {
+        site_item(host.host): host.name for host in candidates if host.name in new and not host.outages
+    }
+    new -= {tried_well[item] for item in tried_well.keys() - untried(connection, tried_well)}
     turns = [
         _Turn(host.name, 0, time + RECONSIDER_SECONDS, host.job_id)
         for host in candidates

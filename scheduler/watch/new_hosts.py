@@ -1,6 +1,6 @@
 """Which hosts are worth a crawl: those that nothing is known of. For a watch and for `scan --new` alike."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from sqlalchemy import Connection, select
 
@@ -10,6 +10,7 @@ from reports.verdicts.policy import DAY_SECONDS
 from store.bulk import among
 from store.codes import Kind, Reason, Verdict
 from store.database import now
+from store.keys import key_of
 from store.queue.items import NewItem
 from store.schema.evidence import results, sources
 
@@ -32,21 +33,29 @@ def unjudged(connection: Connection, names: Collection[str]) -> set[str]:
     return rest - ruled_or_listed(connection, rest) if rest else rest
 
 
-def resting(connection: Connection, names: Collection[str]) -> set[str]:
-    """Those that were crawled too short a time ago."""
-    time, tried = now(connection), sources.c.crawl_tried_at
-    passing = select(results.c.key).where(
-        results.c.source == sources.c.name,
-        results.c.reason.in_([reason.value for reason in _PASSING]),
-        ~results.c.is_image,
-        results.c.seen_at > tried - SHORT_REST_SECONDS,
+def untried(connection: Connection, named: Mapping[NewItem, str]) -> set[NewItem]:
+    """Those that are new, or have rested since their last try. Each comes with its source's name."""
+    time, keys = now(connection), {item: key_of(item.url) for item in named}
+    last = select(*results.c["key", "seen_at", "reason"]).where(
+        among(connection, results.c.key, keys.values())
     )
-    query = select(sources.c.name).where(
-        among(connection, sources.c.name, names),
-        tried.between(time - REST_SECONDS, time + DAY_SECONDS),
-        (tried > time - SHORT_REST_SECONDS) | ~passing.exists(),
+    recent = {
+        row.key: row.seen_at
+        for row in connection.execute(last)
+        if -DAY_SECONDS
+        < time - row.seen_at
+        < (SHORT_REST_SECONDS if row.reason in _PASSING else REST_SECONDS)
+    }
+    crawled = select(sources.c.name).where(
+        among(connection, sources.c.name, set(named.values())), sources.c.crawl_tried_at > time - REST_SECONDS
     )
-    return set(connection.scalars(query))
+    # A front page that was read proves little if its job was then cancelled.
+    ended = set(connection.scalars(crawled))
+    return {
+        item
+        for item, name in named.items()
+        if keys[item] not in recent or (item.kind is Kind.SITE and name not in ended)
+    }
 
 
 def site_item(host: str) -> NewItem:

@@ -31,6 +31,11 @@ def standing_job(connection: Connection, purpose: str, options: JobOptions, prio
     return get_job(connection, add_job(connection, pool=CLUSTER_POOL, priority=priority, **values), lock=True)
 
 
+def is_paused(connection: Connection, purpose: str) -> bool:
+    paused = select(jobs.c.id).where(_open_for(purpose), jobs.c.state == JobState.PAUSED)
+    return connection.scalar(paused.limit(1)) is not None
+
+
 def seal_job(connection: Connection, job_id: int) -> None:
     set_job(connection, job_id, sealed=True)
 

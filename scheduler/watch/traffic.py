@@ -12,12 +12,13 @@ from reports.verdicts.sources import copy_visits
 from scheduler.watch.admission import admit, with_domains
 from store.bulk import among, insert_all
 from store.database import Store, now, serialise
+from store.names.machine_names import is_machine_name
 from store.names.source_names import registrable_domain
 from store.queue.clock import queue_time
 from store.schema.evidence import sources
 from store.schema.watching import traffic, visited_hosts
 
-REMEMBERED_NAMES = 100_000
+REMEMBERED_NAMES = 50_000
 PRUNED_AT_ONCE = 5000
 OTHERS = "*"
 
@@ -44,15 +45,32 @@ _FIRST_VISIT = "visited_hosts.visits = 0 AND excluded.visits > 0"
 _COUNT_AGAIN = (
     "last_day = excluded.last_day, visits = visited_hosts.visits + excluded.visits, "
     f"host = CASE WHEN {_FIRST_VISIT} THEN excluded.host ELSE visited_hosts.host END, "
+    f"not_before = CASE WHEN {_FIRST_VISIT} THEN 0 ELSE visited_hosts.not_before END, "
     "demand = visited_hosts.demand + CASE WHEN visited_hosts.queued_at IS NULL "
-    "AND visited_hosts.not_before <= excluded.not_before THEN excluded.demand ELSE 0 END"
+    f"AND (visited_hosts.not_before <= excluded.not_before OR {_FIRST_VISIT}) THEN excluded.demand ELSE 0 END"
 )
+
+
+class _TurnedAway:
+    """The look-ups of the latest names that had no room, so that one that people come back to gets in."""
+
+    def __init__(self) -> None:
+        # Apart, or one domain's flood of generated names would push every platform's sites out.
+        self._sites, self._machines = OrderedDict[str, int](), OrderedDict[str, int]()
+
+    def take(self, name: str) -> int:
+        return self._sites.pop(name, 0) + self._machines.pop(name, 0)
+
+    def keep(self, name: str, lookups: int) -> None:
+        names = self._machines if is_machine_name(name) else self._sites
+        names[name] = lookups
+        if len(names) > REMEMBERED_NAMES:
+            names.popitem(last=False)
 
 
 class TrafficCounter:
     def __init__(self) -> None:
-        self._turned_away: OrderedDict[str, int] = OrderedDict()
-        """The look-ups of names that had no room, so that one that people come back to gets in."""
+        self._turned_away = _TurnedAway()
 
     def count(self, connection: Connection, by_host: Mapping[str, int]) -> None:
         if not by_host:
@@ -62,53 +80,38 @@ class TrafficCounter:
         for host, count in by_host.items():
             visits[name := without_www(host)] += count
             spellings[name] = host
-        demand, day = with_domains(visits), int(now(connection) // DAY_SECONDS)
-        counted, time = self._with_rows(connection, demand, day), queue_time(connection)
+        day, time = int(now(connection) // DAY_SECONDS), queue_time(connection)
+        counted = self._with_room(connection, with_domains(visits), day)
         rows = [
-            _Visited(
-                name,
-                spellings.get(name, name),
-                registrable_domain(name),
-                day,
-                day,
-                visits[name],
-                demand[name],
-                time,
-            )
-            for name in sorted(counted)
+            _Visited(name, spellings.get(name, name), registrable_domain(name), day, day, visits[name], demand, time)
+            for name, demand in sorted(counted.items())
         ]
         insert_all(connection, visited_hosts, rows, _COUNT_AGAIN)
-        for name in visits.keys() - counted:
+        for name in visits.keys() - counted.keys():
             domain = registrable_domain(name)
             visits[f"{OTHERS}.{domain}" if domain in counted else OTHERS] += visits.pop(name)
         days = [_Traffic(name, day, count) for name, count in sorted(visits.items())]
         insert_all(connection, traffic, days, "visits = traffic.visits + excluded.visits")
-        copy_visits(connection, visits.keys() & counted)
+        copy_visits(connection, visits.keys() & counted.keys())
 
-    def _with_rows(self, connection: Connection, demand: Mapping[str, int], day: int) -> set[str]:
-        """Those that have a row, or are to get one. A source that the store knows needs no room."""
-        known: set[str] = set()
+    def _with_room(self, connection: Connection, demand: Mapping[str, int], day: int) -> dict[str, int]:
+        """The demand for those that have a row, or are to get one. A known source needs no room."""
+        new = dict(demand)
+        counted: dict[str, int] = {}
         for table in (visited_hosts, sources):
-            if missing := demand.keys() - known:
-                known.update(
-                    connection.scalars(select(table.c.name).where(among(connection, table.c.name, missing)))
-                )
-        new = {
-            name: count + self._turned_away.pop(name, 0)
-            for name, count in demand.items()
-            if name not in known
-        }
-        if not new:
-            return known
+            known = select(table.c.name).where(among(connection, table.c.name, new))
+            counted |= {name: new.pop(name) for name in connection.scalars(known).all()}
+            if not new:
+                return counted
+        new = {name: count + self._turned_away.take(name) for name, count in new.items()}
         today = select(func.count()).where(visited_hosts.c.first_day == day)
         theirs = among(connection, visited_hosts.c.domain, set(map(registrable_domain, new)))
         by_domain = today.add_columns(visited_hosts.c.domain).where(theirs).group_by(visited_hosts.c.domain)
         taken = {domain: count for count, domain in connection.execute(by_domain)}
-        known.update(admit(new, taken, connection.execute(today).scalar_one()))
-        self._turned_away.update((name, count) for name, count in new.items() if name not in known)
-        while len(self._turned_away) > REMEMBERED_NAMES:
-            self._turned_away.popitem(last=False)
-        return known
+        counted |= {name: new.pop(name) for name in admit(new, taken, connection.execute(today).scalar_one())}
+        for name, lookups in new.items():
+            self._turned_away.keep(name, lookups)
+        return counted
 
 
 def lock_visited_hosts(connection: Connection) -> None:

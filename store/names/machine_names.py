@@ -1,6 +1,7 @@
 """Names that programs ask for and people do not: APIs, CDNs, trackers and generated subdomains."""
 
 import re
+from functools import lru_cache
 
 from store.names.source_names import registrable_domain
 
@@ -13,8 +14,10 @@ _SERVICE = re.compile(
 # Digits and letters by turns, a long number, an address, or more consonants in a row than words have.
 _GENERATED = re.compile(r"\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d|\d{5}|\d+[.-]\d+[.-]\d|[b-df-hj-np-tv-xz]{7}")
 _MOST_LABELS = 2
+_CACHED_HOSTS = 32768
 
 
+@lru_cache(maxsize=_CACHED_HOSTS)
 def is_machine_name(host: str) -> bool:
     """A guess from the labels below the registrable domain. Such a name may still be a site."""
     below = host.removesuffix(registrable_domain(host)).removeprefix("www.").removesuffix(".")

@@ -5,7 +5,7 @@ from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
 from store.names.top_level_domains import has_known_suffix
-from store.names.urls import MAX_HOST_LENGTH, BadUrl, is_address, parse_url
+from store.names.urls import MAX_HOST_LENGTH, BadUrl, is_address, is_host_name, parse_url
 
 _AUTHORITY = re.compile(r"(?:[a-z][a-z0-9+.-]*+://)?(?:[^/?#]*@)?([^/?#@]++)", re.I)
 _LOCAL_SUFFIXES = (".arpa", ".local", ".localdomain", ".localhost", ".lan", ".home", ".internal", "fritz.box")
@@ -26,6 +26,8 @@ def host_in(target: str) -> str | None:
 
 @lru_cache(maxsize=_CACHED_HOSTS)
 def _canonical(authority: str) -> str | None:
+    if is_host_name(name := authority.removesuffix(".")) and "xn--" not in name:
+        return name  # parsing would take most of the time that a line of a log may cost
     try:
         host = parse_url(f"http://{authority}/").host
     except BadUrl:
