@@ -83,7 +83,16 @@ class TrafficCounter:
         day, time = int(now(connection) // DAY_SECONDS), queue_time(connection)
         counted = self._with_room(connection, with_domains(visits), day)
         rows = [
-            _Visited(name, spellings.get(name, name), registrable_domain(name), day, day, visits[name], demand, time)
+            _Visited(
+                name,
+                spellings.get(name, name),
+                registrable_domain(name),
+                day,
+                day,
+                visits[name],
+                demand,
+                time,
+            )
             for name, demand in sorted(counted.items())
         ]
         insert_all(connection, visited_hosts, rows, _COUNT_AGAIN)

@@ -1,9 +1,12 @@
 """One `serve` with a watched log, real workers and a web on loopback."""
 
+import socket
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import select, update
 
+from store.schema.watching import visited_hosts
 from tests.support.logs import CLIENT, append, lookups
 from tests.support.programs import wait_until
 from tests.support.server import serve_command
@@ -97,3 +100,40 @@ def test_who_asked_is_nowhere_in_the_store_or_the_services_log(school):
 )
 def test_a_target_that_can_never_work_stops_the_start(pixsieve, target, error):
     assert error in pixsieve.run("serve", "--port", 0, "--watch", target, code=2).stderr
+
+
+@pytest.fixture
+def deaf_port():
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield bound.getsockname()[1]
+
+
+@pytest.fixture
+def inside():
+    with Web(address="127.0.0.2") as web:
+        yield web
+
+
+def test_a_host_that_met_our_own_outage_is_tried_again_unasked_and_a_private_one_is_refused(
+    pixsieve, deaf_port, inside
+):
+    log = pixsieve.folder / "dns.log"
+    log.write_text(lookups("late.test", "inside.example"))
+    rules = f"inside.example=127.0.0.2:{inside.port},*=127.0.0.1:{deaf_port}"
+    env = {"PIXSIEVE_ALLOW_NETWORK": "127.0.0.1/32", "PIXSIEVE_RESOLVE": rules, "PIXSIEVE_MAX_ATTEMPTS": "1"}
+    with serve_command(pixsieve, env, ["--watch", log]) as served:
+
+        def to_retry():
+            with served.store.read() as connection:
+                return connection.scalars(
+                    select(visited_hosts.c.name).where(visited_hosts.c.outages > 0)
+                ).all()
+
+        wait_until(lambda: len(served.get("/sources")["items"]) == 2)
+        assert wait_until(to_retry) == ["late.test"]
+        assert "address_refused" in served.get("/sources/inside.example")["reason"]
+        served.store.write(lambda connection: connection.execute(update(visited_hosts).values(not_before=0)))
+        wait_until(lambda: [job["total"] for job in served.every("/jobs")] in ([1, 2], [2, 1]))
+        wait_until(lambda: served.get("/jobs/1")["state"] == "done")
+    assert inside.log == []
