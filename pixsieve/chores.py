@@ -7,16 +7,21 @@ from functools import partial
 from pixsieve.jobs import job_options
 from pixsieve.settings import Settings
 from pixsieve.watches import watch_chores
+from reports.blocklist.live import Publishing
 from reports.changes.digest import make_digest
 from reports.verdicts.policy import DAY_SECONDS
 from scheduler.upkeep.chores import Chore
+from scheduler.upkeep.exports import Export, Exporter
 from scheduler.upkeep.notices.messages import Channel
 from scheduler.upkeep.notices.telling import begin_digests, begin_telling, send_digest, tell_changes
 from scheduler.upkeep.notices.webhooks import Webhook
 from scheduler.upkeep.periodic import queue_rechecks
 from scheduler.upkeep.pruning import prune_unattended
+from scheduler.upkeep.reloads import Reloader
 from store.database import Store, now
+from store.errors import BadValue
 
+PUBLISHING_SECONDS = 0.2
 TELLING_SECONDS = 0.5
 DIGEST_SECONDS = 60.0
 RECHECKING_SECONDS = 600.0
@@ -27,7 +32,12 @@ log = logging.getLogger(__name__)
 
 def chores_for(settings: Settings, store: Store) -> list[Chore]:
     """Raises BadValue for a setting that can never work, so call it before the service says that it is up."""
-    return [*_notices(settings, store), *_upkeep(settings, store), *watch_chores(settings, store)]
+    return [
+        *_notices(settings, store),
+        *_lists(settings, store),
+        *_upkeep(settings, store),
+        *watch_chores(settings, store),
+    ]
 
 
 def change_recipients(settings: Settings) -> list[Webhook | Channel]:
@@ -37,6 +47,21 @@ def change_recipients(settings: Settings) -> list[Webhook | Channel]:
 
 def digest_recipients(settings: Settings) -> list[Channel]:
     return [Channel(url, "digest_to") for url in settings.digest_to]
+
+
+def reloader_for(settings: Settings) -> Reloader | None:
+    if not settings.reload_command:
+        return None
+    if not settings.exports:
+        raise BadValue("reload_command runs after a file is written, so it needs `exports` too.")
+    return Reloader(settings.reload_command, settings.reload_seconds, settings.reload_timeout)
+
+
+def _lists(settings: Settings, store: Store) -> Iterator[Chore]:
+    yield Chore("publishing", PUBLISHING_SECONDS, Publishing(store).run)
+    exports, reloader = [Export(**dict(one)) for one in settings.exports], reloader_for(settings)
+    if exports:
+        yield Chore("exports", PUBLISHING_SECONDS, Exporter(store, exports, reloader).run)
 
 
 def _notices(settings: Settings, store: Store) -> Iterator[Chore]:

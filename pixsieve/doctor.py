@@ -2,13 +2,15 @@
 
 import asyncio
 import io
+import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from functools import partial
 from typing import NamedTuple
 
 from classifiers.errors import ClassifierError
-from pixsieve.chores import change_recipients, digest_recipients
+from pixsieve.chores import change_recipients, digest_recipients, reloader_for
 from pixsieve.jobs import job_options
 from pixsieve.own_filter import probe_listed_sites
 from pixsieve.policies import check_chain, default_policy
@@ -19,6 +21,7 @@ from pixsieve.runners.setups import setup_for
 from pixsieve.s3 import s3_client
 from pixsieve.settings import Settings
 from reports.blocklist.brake import why_held
+from reports.blocklist.list_files import paths_of
 from reports.queries.traffic import list_watches
 from reports.verdicts.policy import find_policy
 from scheduler.upkeep.notices.deliveries import delivery_problem
@@ -164,6 +167,27 @@ def _list(settings: Settings) -> Finding:
     return Finding(Status.WARNING, held) if held else Finding(Status.OK, "The brake holds nothing back.")
 
 
+def _exports(settings: Settings) -> Finding:
+    reloader = reloader_for(settings)
+    if not settings.exports:
+        return Finding(Status.SKIPPED, "The settings name no exports.")
+    for path in (path for one in settings.exports for path in paths_of(one.format, one.path).values()):
+        folder = next(parent for parent in path.resolve().parents if os.access(parent, os.F_OK))
+        if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+            cure = "A file is replaced whole, so the service's user must be able to write to its folder."
+            return Finding(Status.FAILED, f"This user cannot make files in {folder}.", cure)
+    detail = f"Exports that can be written: {len(settings.exports)}."
+    if reloader is None:
+        return Finding(Status.OK, f"{detail} No reload_command is set.")
+    if not shutil.which(program := settings.reload_command[0]):
+        return Finding(Status.FAILED, f"The reload command {program} is not found.", "Give its full path.")
+    if store := usable_store(settings):
+        with store.read() as connection:
+            if problem := reloader.problem(connection):
+                return Finding(Status.FAILED, problem, "Run the command as the service's user to see why.")
+    return Finding(Status.OK, f"{detail} No reload is failing.")
+
+
 def _notices(settings: Settings) -> Finding:
     recipients = [*change_recipients(settings), *digest_recipients(settings)]
     if not recipients or (store := usable_store(settings)) is None:
@@ -227,6 +251,7 @@ CHECKS: dict[str, Check] = {
     "browser": _browser,
     "filter": _filter,
     "list": _list,
+    "exports": _exports,
     "notices": _notices,
     "watches": _watches,
 }

@@ -1,5 +1,6 @@
 """Settings: flags first, then PIXSIEVE_* variables, then a TOML file."""
 
+import json
 import os
 import re
 import tomllib
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BeforeValidator, ByteSize, Field, FilePath, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, Field, FilePath, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
+from reports.blocklist.list_formats import ListFormat
 from reports.changes.kinds import ChangeKind
 from store.errors import BadValue
 from store.queue.job_options import JobOptions, Limits
@@ -30,6 +32,25 @@ def _split_urls(value: object) -> object:
 def _split_paths(value: object) -> object:
     """A path may hold blanks."""
     return [path.strip() for path in value.split(",") if path.strip()] if isinstance(value, str) else value
+
+
+def _from_json(value: object) -> object:
+    """A variable holds a list as JSON."""
+    if isinstance(value, str) and not value.lstrip().startswith("["):
+        raise ValueError("it must be a list in square brackets, not one string")
+    return json.loads(value) if isinstance(value, str) else value
+
+
+class ExportSetting(BaseModel, frozen=True, extra="forbid"):
+    format: ListFormat
+    path: Path
+    approved_only: bool | None = None
+
+
+def _with_own_paths(exports: tuple[ExportSetting, ...]) -> tuple[ExportSetting, ...]:
+    if len({one.path for one in exports if one.path.is_absolute()}) < len(exports):
+        raise ValueError("each export needs a path of its own, which starts with /")
+    return exports
 
 
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
@@ -67,6 +88,12 @@ class Settings(BaseSettings):
     traffic_days: int = Field(30, ge=1, le=100_000)
     recheck_hours: float = Field(24, ge=0, le=1e5)
     prune_days: float = Field(30, ge=0, le=1e5)
+    exports: Annotated[
+        tuple[ExportSetting, ...], NoDecode, BeforeValidator(_from_json), AfterValidator(_with_own_paths)
+    ] = ()
+    reload_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_from_json)] = Field((), repr=False)
+    reload_seconds: float = Field(30, ge=0, le=1e5)
+    reload_timeout: float = Field(60, gt=0, le=3600)
     webhooks: Urls = Field((), repr=False)
     webhook_secret: str = Field("", repr=False)
     notify: Urls = Field((), repr=False)
@@ -140,4 +167,5 @@ def load_settings() -> Settings:
         name = str(first["loc"][0])
         variable = f"PIXSIEVE_{name.upper()}"
         where = variable if variable in os.environ else f"{name} in {path}"
-        raise BadValue(f"{where}: {first['msg']}.") from None
+        field = "".join(f", {part}" for part in first["loc"][1:] if isinstance(part, str))
+        raise BadValue(f"{where}{field}: {first['msg'].removeprefix('Value error, ')}.") from None

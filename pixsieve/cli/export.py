@@ -4,18 +4,19 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from pixsieve.cli.output import printable, say
 from pixsieve.cli.overrides import ApprovedOnly, Author, author_or_user
 from reports.blocklist.list_formats import ListFormat
-from store.errors import BadValue
+from store.errors import BadValue, Conflict
 
 if TYPE_CHECKING:
     from reports.blocklist.formats import ListText
     from reports.blocklist.publishing import Blocklist
     from store.database import Store
 
+UNCHANGED = 3
 _SORTS = {"domains": "domain", "addresses": "address", "urls": "URL", "exceptions": "exception"}
 
 
@@ -31,6 +32,9 @@ def export(
     confirm: Annotated[
         bool, Option("--confirm", "--yes", help="Let a large change through, to feeds and helpers too.")
     ] = False,
+    exit_code: Annotated[
+        bool, Option("--exit-code", help=f"With -o: exit with 0 if the file changed, and {UNCHANGED} if not.")
+    ] = False,
     approved_only: ApprovedOnly = None,
     author: Author = None,
 ) -> None:
@@ -42,20 +46,32 @@ def export(
     output = None if output == Path("-") else output
     if part and (output or diff):
         raise BadValue("--part is for printing one file; -o and --diff cover them all.")
+    if exit_code and (diff or not output):
+        raise BadValue("--exit-code says whether a file was written, so it needs -o, and no --diff.")
     from pixsieve.stores import existing_store
-    from reports.blocklist.list_files import export_files, paths_of
-    from reports.blocklist.publishing import confirm_list
+    from reports.blocklist.list_files import paths_of, write_files
+    from reports.blocklist.publishing import confirm_list, needs_seen, published_list
 
     store = existing_store()
     if diff:
         _show_diff(store, format, output, approved_only)
     elif format and output:
         confirmed_by = author_or_user(author) if confirm else None
-        found, text = export_files(
-            store, format, output, approved_only=approved_only, confirmed_by=confirmed_by
+        found = published_list(
+            store, approved_only=approved_only, with_seen=needs_seen(format), confirmed_by=confirmed_by
         )
-        say(f"Wrote {', '.join(map(str, paths_of(format, output).values()))}.")
+        text, changed = write_files(
+            store, format, output, found, approved_only=approved_only, confirmed=confirm
+        )
+        paths = ", ".join(map(str, paths_of(format, output).values()))
+        say(f"Wrote {paths}." if changed else f"Unchanged: {paths}.")
         _summarise(found, text)
+        if found.held and not (exit_code and changed):
+            raise Conflict(f"{output} is not up to date. {found.held}")
+        if found.held:
+            say(f"Warning: {found.held}")
+        if exit_code and not changed:
+            raise Exit(UNCHANGED)
     else:
         if confirm:
             confirm_list(store, author_or_user(author))

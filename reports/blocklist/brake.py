@@ -15,9 +15,9 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection, Engine, delete, insert, select, update
 
 from reports.verdicts.policy import DAY_SECONDS
-from store.bulk import among, insert_all
+from store.bulk import among, insert_all, replacing
 from store.database import serialise
-from store.schema.blocklist import brake_exemptions, published
+from store.schema.blocklist import brake_exemptions, published, publisher
 
 FREE_REMOVALS = 10
 FREE_ADDITIONS = 50
@@ -92,6 +92,27 @@ def exempt_from_brake(connection: Connection, part: Part, names: Collection[str]
     insert_all(connection, brake_exemptions, [_Exemption(part, name) for part in known for name in names])
 
 
+class Publisher(NamedTuple):
+    id: int = 1
+    given_out: bool = False
+    news_from: float = 0
+
+
+def load_publisher(connection: Connection) -> Publisher:
+    return Publisher(*connection.execute(select(publisher)).first() or ())
+
+
+def note_given_out(connection: Connection) -> None:
+    insert_all(connection, publisher, [Publisher(given_out=True)], replacing("given_out"))
+
+
+def is_newest(connection: Connection, record: Record) -> bool:
+    """Whether nobody has published since it was read. Until the transaction ends, nobody else does."""
+    serialise(connection, "published")
+    query = select(published.c.revision).where(published.c.part == record.part.value)
+    return bool((connection.scalar(query) or 0) == record.revision)
+
+
 def why_held(connection: Connection) -> str | None:
     """What the last export, feed or helper found waiting, and how to confirm it."""
     return next(filter(None, connection.scalars(select(published.c.held).order_by(published.c.part))), None)
@@ -118,11 +139,7 @@ def load_record(connection: Connection, part: Part) -> Record:
 
 
 def save_record(connection: Connection, old: Record, new: Record) -> None:
-    """Nothing is saved if somebody else has published since `old` was read."""
-    serialise(connection, "published")
     mine = published.c.part == old.part.value
-    if (connection.scalar(select(published.c.revision).where(mine)) or 0) != old.revision:
-        return
     values: dict[str, Any] = {"revision": old.revision + 1, "tally": list(new.tally), "held": new.held}
     if new.content is not old.content:
         _unpacked.get(connection.engine, {}).pop(old.part, None)

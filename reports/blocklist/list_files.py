@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +18,7 @@ from reports.blocklist.brake import Tally
 from reports.blocklist.formats import NO_ENTRIES, ListText, render
 from reports.blocklist.formats.draft import MAIN
 from reports.blocklist.listing import Overrides, Verdicts
-from reports.blocklist.publishing import Blocklist, needs_seen, published_list
+from reports.blocklist.publishing import Blocklist
 from reports.blocklist.rules import Rules
 from store.bulk import insert_all, replacing
 from store.database import Store
@@ -34,32 +35,44 @@ class _Export(NamedTuple):
     digest: str
 
 
-def export_files(
+class Written(NamedTuple):
+    text: ListText
+    changed: bool
+
+
+def write_files(
     store: Store,
     format: str,
     path: Path,
+    found: Blocklist,
     *,
     approved_only: bool | None = None,
-    confirmed_by: str | None = None,
-) -> tuple[Blocklist, ListText]:
-    """Raises Conflict if a change waits for confirmation. The files then hold what feeds and helpers have."""
-    old, with_seen = read_files(format, path), needs_seen(format)
-    found = published_list(store, approved_only=approved_only, with_seen=with_seen, confirmed_by=confirmed_by)
-    new = found.text(format)
-    if not _same(old, new.parts):
-        if old and confirmed_by is None and not _is_ours(store, path, _digest(old, approved_only)):
-            _brake_foreign_file(format, path, old, new.parts)
+    confirmed: bool = False,
+) -> Written:
+    """Bring the files up to a published list. Raises Conflict rather than wipe another store's file."""
+    old, new = read_files(format, path), found.text(format)
+    # One key is noted before the writing and one after it, so the file is known wherever a kill falls.
+    keys = [key_of(f"{machine}{path.resolve()}") for machine in ("", f"{socket.gethostname()}:")]
+    changed = not _same(old, new.parts)
+    if changed and old and not confirmed and not _is_ours(store, keys, _digest(old, approved_only)):
+        _brake_foreign_file(format, path, old, new.parts)
+    digest = _digest(new.parts, approved_only)
+    _note_export(store, _Export(keys[0], digest))
+    if changed:
         if (serial := _serial(old)) >= found.serial:
             new = replace(found, serial=serial + 1).text(format)
         # The exceptions first: a reload between two files must not block what is allowed.
         for part, target in reversed(paths_of(format, path).items()):
             if old.get(part) != new.parts[part]:
                 replace_file(target, new.parts[part].encode())
-    row = _Export(key_of(str(path.resolve())), _digest(new.parts, approved_only))
-    store.write(lambda connection: insert_all(connection, exports, [row], replacing("digest")))
-    if found.held:
-        raise Conflict(f"{path} is not up to date. {found.held}")
-    return found, new
+    _note_export(store, _Export(keys[1], digest))
+    return Written(new, changed)
+
+
+def file_states(format: str, path: Path) -> str:
+    """It differs whenever one of the files has been replaced, changed or removed."""
+    found = (one.stat() for one in paths_of(format, path).values() if os.access(one, os.F_OK))
+    return " ".join(f"{one.st_ino}:{one.st_size}:{one.st_mtime_ns}" for one in found)
 
 
 def paths_of(format: str, path: Path) -> dict[str, Path]:
@@ -131,10 +144,13 @@ def _empty(format: str) -> dict[str, str]:
     return render(format, Rules(Verdicts(), Overrides())).parts
 
 
-def _is_ours(store: Store, path: Path, digest: str) -> bool:
+def _is_ours(store: Store, keys: list[int], digest: str) -> bool:
     with store.read() as connection:
-        query = select(exports.c.digest).where(exports.c.key == key_of(str(path.resolve())))
-        return bool(connection.scalar(query) == digest)
+        return digest in connection.scalars(select(exports.c.digest).where(exports.c.key.in_(keys))).all()
+
+
+def _note_export(store: Store, row: _Export) -> None:
+    store.write(lambda connection: insert_all(connection, exports, [row], replacing("digest")))
 
 
 def _digest(parts: dict[str, str], approved_only: bool | None) -> str:

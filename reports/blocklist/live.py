@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from reports.audit import last_event_id
 from reports.blocklist.formats import ListText
 from reports.blocklist.overrides import bring_up_to_date
-from reports.blocklist.publishing import Blocklist, published_list
+from reports.blocklist.publishing import Blocklist, publish, published_list
 from reports.blocklist.serial import stamp_of
 from store.database import Store
 from store.errors import StoreError
@@ -86,3 +86,19 @@ class LiveList:
         if (took := time.monotonic() - started) > QUICK_SECONDS:
             old.rest_until = time.monotonic() + min(REST_FACTOR * took, MAX_REST_SECONDS)
         return old
+
+
+class Publishing:
+    """For a service: publishes whenever the store has changed, so that the record of changes keeps up."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._stamp, self._read_at = store, "", 0.0
+
+    def run(self) -> None:
+        started = time.monotonic()
+        bring_up_to_date(self._store)
+        with self._store.read() as connection:
+            stamp = stamp_of(connection)
+        if stamp != self._stamp or started > self._read_at + HELD_SECONDS:
+            (_, self._stamp), self._read_at = publish(self._store), started
+        time.sleep(min(REST_FACTOR * (time.monotonic() - started), MAX_REST_SECONDS))

@@ -14,7 +14,10 @@ from reports.blocklist.brake import (
     Part,
     Record,
     Tally,
+    is_newest,
+    load_publisher,
     load_record,
+    note_given_out,
     save_record,
 )
 from reports.blocklist.formats import FORMATS, ListText, render
@@ -27,9 +30,12 @@ from reports.blocklist.listing import (
     trusted_sources,
     unlisted_hosts,
 )
+from reports.blocklist.news import news_between
 from reports.blocklist.overrides import bring_up_to_date
 from reports.blocklist.rules import Rules
 from reports.blocklist.serial import serial_for, stamp_of
+from reports.changes.kinds import ChangeKind
+from reports.changes.record import NewChange, note_changes
 from store.bulk import among
 from store.codes import Verdict
 from store.database import Store, allow_pauses, now, serialise
@@ -114,15 +120,46 @@ def published_list(
     """The list for filters. If the store cannot be read this raises; it never gives an empty list instead."""
     if confirmed_by is not None:
         confirm_list(store, confirmed_by)
-    bring_up_to_date(store)
+    due, stamp = publish(store, approved_only)
     with store.snapshot() as connection:
-        due, stamp = next_publication(connection, approved_only), stamp_of(connection)
         found = _blocklist(connection, due.verdicts, due.overrides, approved_only, with_seen)
-    for old, new in due.steps:
-        if new.content is not old.content or new.held != old.held or new.exempt:
-            with suppress(StoreError):  # a helper may have leave only to read
-                store.write(partial(save_record, old=old, new=new))
+        given_out = load_publisher(connection).given_out
+    if not given_out:
+        with suppress(StoreError):
+            store.write(note_given_out)
     return replace(found, serial=serial_for(store, stamp + (due.held or "")), held=due.held)
+
+
+def publish(store: Store, approved_only: bool | None = None) -> tuple[Publication, str]:
+    """Let through what the brake allows, and record the changes. Return that, and the store's stamp."""
+    bring_up_to_date(store)
+    for view in dict.fromkeys([None, approved_only]):  # the record follows the default list
+        with store.snapshot() as connection:
+            due, stamp = next_publication(connection, view), stamp_of(connection)
+        if any(
+            new.content is not old.content or new.held != old.held or new.exempt for old, new in due.steps
+        ):
+            with suppress(StoreError):  # a helper may have leave only to read
+                store.write(partial(_save, steps=due.steps))
+    return due, stamp
+
+
+def _save(connection: Connection, steps: list[tuple[Record, Record]]) -> None:
+    allow_pauses(connection)
+    if not all(is_newest(connection, old) for old, _ in steps):
+        return
+    halves = [load_record(connection, part) for part in (Part.VERDICTS, Part.OVERRIDES)]
+    saved = {new.part: new for _, new in steps}
+    before, after = (
+        Rules(Verdicts(**verdicts.content or {}), Overrides(**overrides.content or {}))
+        for verdicts, overrides in (halves, [saved.get(half.part, half) for half in halves])
+    )
+    news = list(news_between(connection, before, after, load_publisher(connection).news_from))
+    for old, new in steps:
+        save_record(connection, old, new)
+        if new.held and not old.held:
+            news.append(NewChange(ChangeKind.BRAKE, "the list", new.held))
+    note_changes(connection, news)
 
 
 def next_publication(connection: Connection, approved_only: bool | None = None) -> Publication:
@@ -168,16 +205,16 @@ def confirm_list(store: Store, author: str) -> None:
     def confirm(connection: Connection) -> None:
         allow_pauses(connection)
         serialise(connection, "published")
+        steps = []
         for part in Part:
             old = load_record(connection, part)
             if part is Part.OVERRIDES:
-                save_record(
-                    connection, old, replace(old, content=vars(read_overrides(connection)), held=None)
-                )
-            elif old.content is not None:
+                steps.append((old, replace(old, content=vars(read_overrides(connection)), held=None)))
+            elif old.content is not None or part is Part.VERDICTS:
                 new = _read(connection, part)
                 tally = Tally(now(connection), len(_listed(new)))
-                save_record(connection, old, replace(old, content=vars(new), tally=tally, held=None))
+                steps.append((old, replace(old, content=vars(new), tally=tally, held=None)))
+        _save(connection, steps)
         record(connection, [Event("confirm", "list", "the list as it stands")], author)
 
     store.write(confirm)
@@ -200,6 +237,8 @@ def _next_verdicts(connection: Connection, old: Record) -> Record:
     before, after = _listed(Verdicts(**old.content or {})), _listed(new)
     added, removed = _counted(old, after - before), _counted(old, before - after)
     tally = old.tally if old.tally.is_current(time) else Tally(time, len(before))
+    if not load_publisher(connection).given_out:
+        tally = Tally(time, 0)
     tally = tally.plus(len(added), len(removed))
     empties = not after and not _were_cleared(connection, removed)
     if (added or removed) and (why := tally.objection(empties=empties)):
@@ -212,7 +251,7 @@ def _next_overrides(connection: Connection, old: Record, verdicts: Verdicts) -> 
     new = read_overrides(connection)
     if vars(new) == old.content:
         return replace(old, held=None, exempt={})
-    if old.content is not None:
+    if old.content is not None and load_publisher(connection).given_out:
         listed, was = _listed(verdicts), Overrides(**old.content)
         before, after = (
             listed.union(half.blocked, half.blocked_by_file, half.image_urls).difference(half.allowed)

@@ -20,5 +20,5 @@ __all__ = [
     "watching",
 ]
 
-REVISION = "0011"
+REVISION = "0012"
 """The newest migration."""

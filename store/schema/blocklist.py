@@ -62,3 +62,19 @@ exports = Table(  # the files that this store wrote
     Column("key", Id, primary_key=True, autoincrement=False),
     Column("digest", Text, nullable=False),
 )
+
+reloads = Table(
+    "reloads",
+    metadata,
+    Column("key", Id, primary_key=True, autoincrement=False),  # of a machine and its reload command
+    Column("loaded", Text, nullable=False),  # the state of the files at the last reload that worked
+    Column("problem", Text),
+)
+
+publisher = Table(
+    "publisher",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    flag("given_out"),  # a file, a feed or a helper has had the list, so the brake has something to guard
+    Column("news_from", Double, nullable=False, server_default="0"),  # older blocks are not announced
+)
