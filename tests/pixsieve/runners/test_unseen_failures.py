@@ -67,7 +67,7 @@ def pixsieve(pixsieve):
 @pytest.mark.parametrize(
     ("target", "ends_process"),
     [
-        ("worker.scoring:Scorer._stored", True),
+        ("worker.scoring:Scorer.stored", True),
         ("worker.process.beat", True),
         ("worker.process.take_up", False),
         ("worker.process.record", False),
@@ -86,7 +86,7 @@ def test_one_error_is_logged_and_loses_nothing(pixsieve, target, ends_process):
     [
         ("worker.process.take_up", r"batches keep failing \(the planted fault\)"),
         ("worker.process.record", r"batches keep failing \(the planted fault\)"),
-        ("worker.scoring:Scorer._stored", "One item after another crashes"),
+        ("worker.scoring:Scorer.stored", "One item after another crashes"),
     ],
 )
 def test_a_job_whose_batches_keep_failing_ends_with_a_message_and_can_be_resumed(pixsieve, target, message):
