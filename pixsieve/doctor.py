@@ -28,7 +28,8 @@ from scheduler.upkeep.notices.deliveries import delivery_problem
 from store.codes import CLUSTER_POOL, Reason
 from store.database import Store, Unavailable
 from store.errors import StoreError, UserError
-from store.names.s3_urls import ObjectName
+from store.names.extents import Extent
+from store.names.s3_urls import ObjectName, parse_s3
 from store.queue.processes import Role, live_processes
 from worker.chains import load_choice
 from worker.fetch.browser.chromium import HOW_TO_INSTALL, NoBrowser, find_chromium, try_chromium, uses_sandbox
@@ -231,7 +232,7 @@ def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
     cure = "Check --s3-endpoint and the AWS credentials, which need s3:ListBucket and s3:GetObject."
     try:
         client = s3_client(job_options(settings))
-        objects = list_page(client, prefix, None).objects
+        objects = list_page(client, parse_s3(Extent(prefix.url).root), None).objects
         if not objects:
             return Finding(Status.WARNING, "It holds no objects.", "Check the prefix.")
         read_object(client, prefix._replace(key=objects[0].key), settings.limits)

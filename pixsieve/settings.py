@@ -85,6 +85,7 @@ class Settings(BaseSettings):
 
     # What `serve`, or the cluster's scheduler, does by itself.
     watch: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_paths)] = ()
+    shared_paths: bool = False
     traffic_days: int = Field(30, ge=1, le=100_000)
     recheck_hours: float = Field(24, ge=0, le=1e5)
     prune_days: float = Field(30, ge=0, le=1e5)

@@ -1,18 +1,18 @@
 """Ending the jobs that have nothing left to do."""
 
-from sqlalchemy import Connection, bindparam, select
+from functools import partial
 
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, select
+
+from reports.verdicts.deletions import forget_deleted
 from reports.verdicts.judging import catch_up
-from reports.verdicts.results import forget_results
-from reports.verdicts.sightings import forget_sightings
+from reports.verdicts.tenants import sources_within
 from scheduler.crawl.conclusions import settle_rechecks
 from scheduler.crawl.rounds import IS_CRAWLING
 from store.codes import JobState, Outcome
 from store.database import Store, now
-from store.names.s3_urls import SCHEME, parse_s3
-from store.names.source_names import SourceKind
+from store.names.extents import Extent
 from store.queue.jobs import JobRow, get_job, set_job
-from store.schema.evidence import results, sightings, sources
 from store.schema.queue import items, jobs
 
 _ALL_ENDED = jobs.c.total == sum(jobs.c[outcome] for outcome in Outcome)
@@ -45,17 +45,16 @@ def _mark_done(connection: Connection, job_id: int) -> None:
 
 
 def _forget_deleted_files(connection: Connection, job: JobRow) -> None:
-    """What a whole folder or bucket no longer holds is no longer evidence against it.
+    """What a whole folder, bucket or tenant no longer holds is no longer evidence against it.
 
     A file is gone if it was seen before this job began, and the job's listing lacks it. Which job saw it
     last proves nothing, because jobs overlap.
     """
-    names = [
-        parse_s3(text).origin if text.startswith(SCHEME) and not parse_s3(text).key else text
-        for text in job.inputs
-    ]
-    local = sources.c.kind.in_([SourceKind.folder.value, SourceKind.bucket.value])
-    for name in connection.scalars(select(sources.c.name).where(sources.c.name.in_(names), local)).all():
-        for table, forget in [(results, forget_results), (sightings, forget_sightings)]:
-            listed = select(items.c.id).where(items.c.job_id == job.id, items.c.key == table.c.key).exists()
-            forget(connection, (table.c.source == name) & (table.c.newest_job_id < job.id) & ~listed)
+    for extent in filter(None, map(Extent.of_input, job.inputs)):
+        for source in sources_within(connection, extent):
+            forget_deleted(connection, partial(_is_unlisted, job.id, source.name))
+
+
+def _is_unlisted(job_id: int, source: str, table: Table) -> ColumnElement[bool]:
+    listed = select(items.c.id).where(items.c.job_id == job_id, items.c.key == table.c.key).exists()
+    return (table.c.source == source) & (table.c.newest_job_id < job_id) & ~listed

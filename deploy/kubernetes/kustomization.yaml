@@ -10,6 +10,7 @@ resources:
 patches:
   - path: every-pod.yaml
     target: {kind: Deployment}
+  # - {path: uploads.yaml, target: {kind: Deployment, name: scheduler|worker}}
 images:
   - name: pixsieve
     newName: registry.example/pixsieve

@@ -1,5 +1,6 @@
 """What every request passes first. A route is closed unless it is named here, and no body is read before."""
 
+from base64 import b64decode
 from collections.abc import Callable, Mapping
 from urllib.parse import unquote_to_bytes
 
@@ -17,6 +18,7 @@ from store.database import Store
 from store.errors import BadValue, UserError
 
 API, FEEDS = "/api/v1", "/feeds"
+S3_EVENTS = "/events/s3"
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 OPEN_PATHS = frozenset({"/health", "/openapi.json", SIGN_IN})
 SESSION_COOKIE = "pixsieve_session"
@@ -25,6 +27,11 @@ SESSION_COOKIE = "pixsieve_session"
 def is_page(request: Request) -> bool:
     """Whether a person's browser is meant to be at this address, rather than a program."""
     return not request.scope["path"].startswith(("/api/", f"{FEEDS}/", "/metrics", "/health"))
+
+
+def takes_passwords(request: Request) -> bool:
+    """SNS can send a token only as a Basic password, and only once it is asked for one."""
+    return bool(request.scope["path"] == API + S3_EVENTS)
 
 
 def require(caller: Caller, scope: Scope, what: str = "This") -> None:
@@ -77,6 +84,8 @@ class Gate:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             caller = caller_by_token(self._store, token.strip())
+        elif scheme.lower() == "basic" and takes_passwords(request):
+            caller = caller_by_token(self._store, _password(token))
         elif request.scope["path"].startswith(f"{FEEDS}/") and "token" in request.query_params:
             caller = caller_by_token(self._store, request.query_params["token"])
             if caller and caller.scope is not Scope.FEED:
@@ -93,3 +102,10 @@ class Gate:
         if caller is None:
             raise Unauthorized("This token is unknown, or has been revoked.")
         return caller
+
+
+def _password(credentials: str) -> str:
+    try:
+        return b64decode(credentials).decode().partition(":")[2]
+    except ValueError:
+        return ""

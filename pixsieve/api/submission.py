@@ -19,10 +19,13 @@ from pixsieve.policies import check_chain
 from pixsieve.settings import Settings
 from reports.queries.jobs import job_status
 from reports.verdicts.policy import load_policy
+from reports.verdicts.tenants import load_splits
 from scheduler.inputs.lists.entries import is_url
 from scheduler.inputs.reader import Access, Problem, is_domain
 from scheduler.inputs.submission import Entries, NewJob, create_job, fill_job, with_something_to_do
+from store.codes import Kind
 from store.errors import BadValue, Conflict, UserError
+from store.names.extents import Extent
 from store.names.s3_urls import SCHEME, ObjectName, parse_s3
 from store.names.urls import redact
 from store.queue.job_options import DEFAULT_HOST_CONNECTIONS, DEFAULT_HOST_RATE, MIB, JobOptions
@@ -69,6 +72,7 @@ class Submission:
     def __init__(self, service: Service, caller: Caller, choices: Choices, key: str | None) -> None:
         """`key` makes a repeated request give the first one's job."""
         self._service = service
+        self._caller = caller
         self._options = _options_for(service.settings, caller, choices)
         self._said: list[str] = []
         self._reader = input_reader(self._options, self._said.append, _access_under(service.settings))
@@ -87,6 +91,11 @@ class Submission:
                 found.append(self._reader.remote_item(text))
             except BadValue as error:
                 raise BadValue(f"Cannot scan {redact(text)[:200]!r}: {error}.") from None
+        with self._service.store.read() as connection:
+            known = load_splits(connection).patterns
+        listed = [Extent(item.url) for item in found if item.kind is Kind.LISTING]
+        if any(extent.is_pattern and extent not in known for extent in listed):
+            require(self._caller, Scope.ADMIN, "Splitting a bucket into tenants")
         # The job keeps URLs: `jobs resume` could take the caller's own words for local paths.
         return self._start([item.url for item in found], found)
 

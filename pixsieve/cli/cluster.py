@@ -41,8 +41,9 @@ def submit(
     from reports.queries.jobs import job_status
     from scheduler.inputs.reader import Access
 
-    access = Access(path=lambda: None if shared_paths else NOT_SHARED)
-    started = flags.start(inputs, load_settings(), CLUSTER_POOL, access=access, priority=priority)
+    settings = load_settings()
+    access = Access(path=lambda: None if shared_paths or settings.shared_paths else NOT_SHARED)
+    started = flags.start(inputs, settings, CLUSTER_POOL, access=access, priority=priority)
     if started is None:
         return
     store, job_id, only_id = started.store, started.job_id, format is Format.TABLE

@@ -19,6 +19,7 @@ from pixsieve.cli import (
     scan,
     serve,
     skin,
+    tenants,
     train,
 )
 
@@ -76,6 +77,10 @@ GROUPS: dict[str, tuple[str, dict[str, Command]]] = {
     "policy": (
         "Show or change what flags an image and what lists a site.",
         {"show": policy.show, "set": policy.set_},
+    ),
+    "tenants": (
+        "Show or undo the splits of buckets and folders into tenants.",
+        dict[str, Command](list=tenants.list_, join=tenants.join),
     ),
     "token": (
         "Say who may use the API, the feeds and the dashboard.",

@@ -30,8 +30,9 @@ DnsServers = Annotated[list[str] | None, Option(metavar="ADDRESS[:PORT]", help="
 Watch = Annotated[
     list[str] | None,
     Option(
-        metavar="LOG",
-        help="Judge the new sites in a DNS or proxy log: a file, syslog://HOST:PORT or -. Repeatable.",
+        metavar="TARGET",
+        help="Judge the new sites in a DNS or proxy log (a file, syslog://HOST:PORT or -), or the new "
+        "files in a folder or s3://BUCKET/PREFIX, where a * stands for each tenant. Repeatable.",
     ),
 ]
 S3Endpoint = Annotated[str | None, Option(metavar="URL", help="For an object store other than AWS.")]

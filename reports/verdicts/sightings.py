@@ -1,6 +1,6 @@
 """The only writer of `sightings`: where each picture was seen, and which source that counts against."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, literal, null, select
@@ -63,10 +63,20 @@ def keep_as_partial(connection: Connection, job_id: int, *which: ColumnElement[b
         mark_behind(connection, among(connection, sources.c.name, names))
 
 
-def forget_sightings(connection: Connection, which: ColumnElement[bool]) -> None:
-    """Their sources are judged again."""
+def forget_sightings(connection: Connection, which: ColumnElement[bool]) -> set[str]:
+    """Return their sources, which are judged again."""
     if names := set(connection.scalars(delete(sightings).where(which).returning(sightings.c.source))):
         mark_behind(connection, among(connection, sources.c.name, names))
+    return names
+
+
+def move_sightings(connection: Connection, old_source: str, moved: Sequence[NewSighting]) -> None:
+    """What the new source has seen for itself stays. The caller notes its attempts at the new sources."""
+    keys = [one.key for one in moved]
+    forget_sightings(
+        connection, (sightings.c.source == old_source) & among(connection, sightings.c.key, keys)
+    )
+    insert_all(connection, sightings, sorted(moved))
 
 
 def forget_expired(connection: Connection, which: ColumnElement[bool]) -> int:

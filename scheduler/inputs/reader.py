@@ -12,6 +12,7 @@ from scheduler.inputs.lists import BadLine, ListError, read_list
 from scheduler.inputs.lists.entries import is_host, is_url, names_a_picture
 from store.codes import Kind
 from store.errors import BadValue, UserError
+from store.names.extents import Extent, is_pattern
 from store.names.file_names import name_of_path, path_of_name
 from store.names.s3_urls import SCHEME, ObjectName, parse_s3
 from store.names.urls import BadUrl, Url, is_address, parse_url, redact
@@ -19,6 +20,7 @@ from store.queue.items import FILES, Context, NewItem
 from store.queue.job_options import JobOptions
 
 STDIN = "-"
+_LINK = "a link to a folder is not followed; name that folder too"
 # These end the names of files, and no top-level domain.
 _LIST_NAME = re.compile(r"[^/]*\.(?:txt|csv|tsv|jsonl?|ndjson|gz|log|list|lst|xlsx?|xml)\Z", re.I)
 
@@ -60,6 +62,9 @@ class InputReader:
         for text in texts:
             if text == STDIN:
                 yield from self.read_list(sys.stdin.buffer, "stdin", Path.cwd())
+            elif is_folder_pattern(text):
+                for tenant in tenant_folders(Extent.parse(text)):
+                    yield from [tenant] if isinstance(tenant, Problem) else _walk(Path(tenant))
             elif (path := _existing_path(text)) is None:
                 yield self.remote_item(text)
             elif path.is_dir():
@@ -98,10 +103,11 @@ class InputReader:
 
     def _remote_item(self, text: str) -> NewItem:
         if text[:5].lower() == SCHEME:
-            prefix = parse_s3(text)
+            extent = Extent.parse(text)
+            prefix = parse_s3(extent.text)
             if refusal := self._access.bucket(prefix):
                 raise BadValue(refusal)
-            context = Context(source=prefix.origin, whole=not prefix.key, via="bucket").to_json()
+            context = bucket_context(extent).to_json()
             return NewItem(Kind.LISTING, prefix.url, prefix.origin, prefix.origin, context, scope="listing ")
         kind = Kind.LISTED if is_url(text) else Kind.SITE
         url = self._parse(text)
@@ -112,7 +118,7 @@ class InputReader:
         """The options, with each address that the operator typed open at its port."""
         endpoints = list(self._options.network.typed_endpoints)
         for text in texts:
-            if text == STDIN or text[:5].lower() == SCHEME or _existing_path(text):
+            if text == STDIN or text[:5].lower() == SCHEME or is_folder_pattern(text) or _existing_path(text):
                 continue
             url = self._parse(text)
             addresses = ["127.0.0.1", "::1"] if url.host == "localhost" else filter(is_address, [url.host])
@@ -130,13 +136,20 @@ class InputReader:
     def _checked(self, text: str) -> str:
         if text == STDIN:
             return text
+        if is_folder_pattern(text):
+            pattern = Extent.parse(text)
+            if refusal := self._access.path():
+                raise BadValue(f"{text}: {refusal}")
+            if not any(tenant_folders(pattern)):
+                raise UserError(f"No folder matches {pattern.text}.")
+            return pattern.text
         if (path := _existing_path(text)) is None:
             if (not is_url(text) and not is_domain(text)) or text.startswith("file:"):
                 raise UserError(
                     f"There is no file or folder {redact(text)!r}, and it is not a URL or a domain."
                 )
-            self.remote_item(text)
-            return redact(text)
+            item = self.remote_item(text)
+            return item.url if item.kind is Kind.LISTING and is_pattern(text) else redact(text)
         if not os.access(path, os.R_OK):
             raise UserError(f"Cannot read {path}: permission denied.")
         if (path.is_dir() or self._is_image_file(path)) and (refusal := self._access.path()):
@@ -150,6 +163,8 @@ class InputReader:
             return self._is_image(file.read(4096)) or names_a_picture(path.name)
 
     def _listed_item(self, text: str, folder: Path | None) -> NewItem:
+        if text[:5].lower() == SCHEME and is_pattern(text):
+            raise BadValue("a pattern of tenants cannot stand in a list; name it as an input")
         if is_url(text) or is_domain(text):
             return self._remote_item(text)
         if refusal := "a local path is not allowed here" if folder is None else self._access.path():
@@ -165,6 +180,38 @@ class InputReader:
 def is_domain(text: str) -> bool:
     host = text.partition("/")[0]
     return is_host(text) and not _LIST_NAME.match(host) and not names_a_picture(host)
+
+
+def is_folder_pattern(text: str) -> bool:
+    if not is_pattern(text) or is_url(text) or os.path.isfile(text):  # noqa: PTH113 (a long name)
+        return False
+    return not is_domain(text) or _existing_path(text.partition("/")[0]) is not None
+
+
+def bucket_context(extent: Extent) -> Context:
+    """Of an object that is there because all of the extent is listed."""
+    whole = extent.covers_source(extent.source)
+    return Context(source=extent.source, whole=whole, within=None if whole else extent.text, via="bucket")
+
+
+def tenant_folders(pattern: Extent) -> Iterator[str | Problem]:
+    """A link is not followed, since a customer could point it at somebody else's files."""
+    pending = [(pattern.root, pattern.text.removeprefix(pattern.root).split("/")[:-1])]
+    while pending:
+        folder, (segment, *rest) = pending.pop()
+        try:
+            for name in sorted(os.listdir(folder)) if segment == "*" else [segment]:  # noqa: PTH208
+                if not (path := Path(folder, name)).is_dir():
+                    continue
+                if path.is_symlink():
+                    if not pattern.covers_source(str(path.resolve().joinpath(*rest))):  # or it is an alias
+                        yield Problem(str(path), _LINK)
+                elif rest:
+                    pending.append((str(path), rest))
+                else:
+                    yield str(path)
+        except OSError as error:
+            yield Problem(folder, error.strerror or "cannot be read")
 
 
 def _existing_path(text: str) -> Path | None:
@@ -193,7 +240,7 @@ def _walk(folder: Path) -> Iterator[NewItem | Problem]:
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
                     elif entry.is_dir():
-                        yield Problem(entry.path, "a link to a folder is not followed; name that folder too")
+                        yield Problem(entry.path, _LINK)
                     else:
                         yield NewItem(Kind.FILE, name_of_path(entry.path), FILES, FILES, context)
         except OSError as error:

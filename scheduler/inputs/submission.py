@@ -11,10 +11,12 @@ from typing import TypeVar
 from sqlalchemy import Connection, select
 
 from reports.verdicts.policy import current_chain_id
+from reports.verdicts.tenants import split
 from scheduler.inputs.reader import Problem
 from store.codes import CLUSTER_POOL, JobState
 from store.database import Store, Unavailable, serialise
 from store.errors import UserError
+from store.names.extents import Extent
 from store.queue.items import ItemRows, NewItem
 from store.queue.job_options import JobOptions
 from store.queue.jobs import add_counts, add_job, get_job, set_job
@@ -50,6 +52,9 @@ def with_something_to_do(entries: Entries, on_problem: Callable[[Problem], None]
 
 def create_job(store: Store, new: NewJob, bad_lines: int = 0) -> tuple[int, bool]:
     """The job's id, and whether it is new: an idempotency key that was used before gives that job."""
+    for extent in filter(None, map(Extent.of_input, new.inputs)):
+        if extent.is_pattern:
+            split(store, extent)
 
     def create(connection: Connection) -> tuple[int, bool]:
         if new.idempotency_key is not None:

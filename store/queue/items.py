@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from store.bulk import insert_all
 from store.codes import Kind
 from store.keys import key_of
+from store.names.extents import Extent
 from store.queue.jobs import add_counts
 from store.queue.lanes import new_lanes, wake_lanes
 from store.schema.queue import items
@@ -26,6 +27,8 @@ class Context:
     """The site that shows it, or its folder or bucket."""
     whole: bool = False
     """It is there because its whole folder or bucket is scanned."""
+    within: str | None = None
+    """Otherwise, the part of its bucket that is scanned: store.names.extents."""
     pages: Sequence[str] = ()
     via: str = "list"
     depth: int = 0
@@ -46,6 +49,14 @@ class Context:
     """Where a bucket's listing goes on."""
     playlist: str | None = None
     """What is left to fetch of an HLS video, while it waits for another host."""
+
+    def shows_whole(self, source: str) -> bool:
+        """Whether all of this source is scanned with it. A scan may cover many tenants, or a part of one."""
+        if self.within:
+            return Extent(self.within).covers_source(source)
+        return self.whole and (
+            source == self.source or Extent.of_source(str(self.source)).covers_source(source)
+        )
 
     def to_json(self) -> str | None:
         changed = {name: value for name, value in vars(self).items() if value != getattr(_EMPTY, name)}

@@ -4,7 +4,7 @@ Times are seconds since the epoch, by the database's clock. A `key` is a 64-bit 
 a URL may be longer than an index entry can be.
 """
 
-from store.schema import access, blocklist, changes, crawls, evidence, queue, summaries, watching
+from store.schema import access, blocklist, changes, crawls, evidence, objects, queue, summaries, watching
 from store.schema.columns import metadata
 
 __all__ = [
@@ -15,10 +15,11 @@ __all__ = [
     "crawls",
     "evidence",
     "metadata",
+    "objects",
     "queue",
     "summaries",
     "watching",
 ]
 
-REVISION = "0012"
+REVISION = "0013"
 """The newest migration."""

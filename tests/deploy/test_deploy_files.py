@@ -176,3 +176,17 @@ def test_the_systemd_units_are_valid_and_run_a_job(tmp_path, new_pixsieve, postg
     with Cluster(new_pixsieve(postgres_url), broker.url) as cluster:
         assert set(variables) <= set(cluster.pixsieve.env)
         run_a_job(cluster, web, first, services)
+
+
+def test_a_folder_of_uploads_can_be_shown_to_the_scheduler_and_the_workers(tmp_path):
+    files = {"COMPOSE_FILE": "compose.yaml:compose.uploads.yaml", "UPLOADS": "/srv/uploads"}
+    services = json.loads(compose_config(PASSWORDS | files).stdout)["services"]
+    for name in ("scheduler", "worker"):
+        assert services[name]["environment"]["PIXSIEVE_SHARED_PATHS"] == "true"
+        assert {one["target"] for one in services[name]["volumes"]} == {"/srv/uploads", "/var/cache/pixsieve"}
+
+    for path in (DEPLOY / "kubernetes").iterdir():
+        (tmp_path / path.name).write_text(path.read_text().replace("# - {path: uploads", "- {path: uploads"))
+    built = subprocess.check_output([program("kustomize"), "build", tmp_path], text=True)
+    mounting = [one["metadata"]["name"] for one in yaml.safe_load_all(built) if "/srv/uploads" in str(one)]
+    assert sorted(mounting) == ["scheduler", "worker"]

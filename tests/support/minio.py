@@ -63,9 +63,9 @@ class Relay:
         path, _, query = request.path.partition("?")
         key = unquote(path[1:].partition("/")[2])
         (self.downloads if key else self.listings).append(key or query)
-        (self.before(key) or self._pass_on)(request)
+        (self.before(key) or self.pass_on)(request)
 
-    def _pass_on(self, request):
+    def pass_on(self, request):
         with closing(HTTPConnection(self._address)) as server:
             server.request("GET", request.path, headers=dict(request.headers))
             reply = server.getresponse()
@@ -80,12 +80,12 @@ def s3_error(status, code, message=None):
 
 
 @contextmanager
-def running_minio(folder):
+def running_minio(folder, settings=None):
     port = free_port()
     env = os.environ | {"MINIO_ROOT_USER": KEY, "MINIO_ROOT_PASSWORD": SECRET, "HOME": str(folder)}
     env |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")
     argv = [program("minio"), "server", "--address", f"127.0.0.1:{port}", "--quiet", folder / "data"]
-    with running(argv, env=env, stdout=subprocess.DEVNULL):
+    with running(argv, env=env | (settings or {}), stdout=subprocess.DEVNULL):
         server = Minio(port)
         wait_until(lambda: server.page("/minio/health/cluster"))
         yield server

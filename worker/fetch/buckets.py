@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from classifiers.media.files import is_large_video
 from store.codes import Reason
+from store.names.extents import Extent
 from store.names.s3_urls import ObjectName, parse_s3
 from store.queue.job_options import JobOptions, Limits
 from store.queue.lanes import OriginNews
@@ -28,6 +29,7 @@ from worker.work import Item, Work
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
+PAGE_KEYS = 1000
 CHUNK_BYTES = 256 * 1024
 INFLATION_ALLOWED = 2
 """An object may grow to so many times its listed size before more memory is set aside for it."""
@@ -86,7 +88,10 @@ class BucketFetcher:
 
     async def list(self, item: Item, attempt: Attempt) -> Listing:
         async with self._asking(item.lane.origin, attempt) as client:
-            return await asyncio.to_thread(list_page, client, parse_s3(item.url), item.context.token)
+            extent = Extent(item.url)
+            page = await asyncio.to_thread(list_page, client, parse_s3(extent.root), item.context.token)
+        covered = [one for one in page.objects if extent.covers(f"{extent.source}/{one.key}")]
+        return Listing(covered, page.token)
 
     @asynccontextmanager
     async def _asking(self, origin: str, attempt: Attempt) -> AsyncIterator["S3Client"]:
@@ -102,12 +107,12 @@ class BucketFetcher:
             self.news[origin].count_answer()
 
 
-def list_page(client: "S3Client", prefix: ObjectName, token: str | None) -> Listing:
+def list_page(client: "S3Client", prefix: ObjectName, token: str | None, most: int = PAGE_KEYS) -> Listing:
     """Resumed by the server's token, because not every server lists keys in byte order."""
     more: dict[str, Any] = {"ContinuationToken": token} if token else {}
     try:
         with _translated(prefix):
-            page = client.list_objects_v2(Bucket=prefix.bucket, Prefix=prefix.key, **more)
+            page = client.list_objects_v2(Bucket=prefix.bucket, Prefix=prefix.key, MaxKeys=most, **more)
     except Failure as failure:
         if failure.retry:
             raise

@@ -1,31 +1,37 @@
 """What outlives the job: scores, each URL's last result, and the evidence against each source."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from classifiers.results import Refusal
 from reports.blocklist.rulings import known_images
 from reports.changes.record import note_flagged
 from reports.verdicts.flags import NewPicture, add_pictures, judged
 from reports.verdicts.policy import flag_rules, rounded
 from reports.verdicts.results import NewResult, save_results
-from reports.verdicts.sightings import NewSighting, add_sightings
+from reports.verdicts.sightings import NewSighting, add_sightings, forget_sightings
 from reports.verdicts.sources import Attempt, note_attempts
+from reports.verdicts.tenants import load_splits
 from store.bulk import among
-from store.codes import Basis, Kind, Outcome
+from store.codes import Basis, Kind, Outcome, Reason
 from store.keys import key_of
+from store.names.extents import Splits
 from store.names.source_names import Source, SourceKind
 from store.names.urls import parse_url
 from store.queue.jobs import newest_job_id
-from store.schema.evidence import pictures
+from store.schema.evidence import pictures, sightings
 from worker.outcomes import Failure, storable
 from worker.results import Document, ImageResult, Result
 from worker.work import Item, Work
 
 _LOCAL_KINDS = {Kind.FILE: SourceKind.folder, Kind.OBJECT: SourceKind.bucket}
+_NO_PICTURE = {Reason.VANISHED, Reason.NOT_AN_IMAGE, Refusal.TOO_SMALL, Refusal.BLANK, Refusal.NO_PICTURES}
+"""A file or an object that ends so was seen not to hold what it held before."""
 
 
 class Ending(NamedTuple):
@@ -51,6 +57,7 @@ class Findings:
         self._newest_job_id = newest_job_id(connection)
         self._results: dict[int, NewResult] = {}
         self._sightings: dict[tuple[str, int], NewSighting] = {}
+        self._replaced: dict[str, list[int]] = defaultdict(list)
         self._changes: Counter[str] = Counter()
         self._kinds: dict[str, SourceKind] = {}
         self._problems: dict[str, str | None] = {}
@@ -71,9 +78,10 @@ class Findings:
     def picture(self, item: Item, image: ImageResult) -> Ending:
         """It counts against the site that shows it and the host that served it, never one that redirected."""
         context, final = item.context, image.final_url
-        fair = Basis.SAMPLE if context.whole or self._work.options.representative else Basis.LISTED
         server = self._work.rules.namer.source_of(final) if final else None
         owner = self._owner(item) if context.source or server is None else server
+        is_fair = context.shows_whole(owner.name) or self._work.options.representative
+        fair = Basis.SAMPLE if is_fair else Basis.LISTED
         if item.crawl_id is None:
             self._sight(owner, fair, item, image, context.pages[0] if context.pages else None)
         else:
@@ -94,6 +102,8 @@ class Findings:
         self.touch(owner)
         if item.crawl_id is None and owner.kind not in _LOCAL_KINDS.values():
             self._problems.setdefault(owner.name, f"{failure.reason}: {failure.detail}")
+        if item.kind in _LOCAL_KINDS and failure.reason in _NO_PICTURE:
+            self._replaced[owner.name].append(key_of(item.url))
         ending = Ending(outcome, owner.name, is_image, failure.reason, failure.detail)
         return self.result(item.url, ending, stamp=failure.stamp)
 
@@ -122,6 +132,9 @@ class Findings:
     def write(self) -> None:
         save_results(self._connection, self._results.values())
         add_sightings(self._connection, self._sightings.values())
+        for name, keys in sorted(self._replaced.items()):
+            gone = (sightings.c.source == name) & among(self._connection, sightings.c.key, keys)
+            forget_sightings(self._connection, gone)
         attempts = [
             Attempt(name, self._kinds[name], self.time, count, self._problems.get(name))
             for name, count in self._changes.items()
@@ -130,10 +143,14 @@ class Findings:
         flagged = (row for row in self._results.values() if row.outcome == Outcome.FLAGGED)
         note_flagged(self._connection, ((row.url, row.sha256) for row in flagged if row.sha256))
 
+    @cached_property
+    def _splits(self) -> Splits:
+        return load_splits(self._connection)
+
     def _owner(self, item: Item) -> Source:
         context = item.context
         if item.kind in _LOCAL_KINDS:
-            return Source(str(context.source), _LOCAL_KINDS[item.kind])
+            return Source(self._splits.tenant_of(item.url) or str(context.source), _LOCAL_KINDS[item.kind])
         href = context.pages[0] if context.pages else item.url
         return self._work.rules.namer.source_of(parse_url(href, max_bytes=len(href)))
 

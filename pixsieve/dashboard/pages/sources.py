@@ -15,6 +15,7 @@ from reports.queries.orders import SourceOrder
 from reports.queries.pages import UNLISTABLE_KINDS, evidence_page, sources_page
 from reports.queries.sources import SourceFilter, source_report
 from reports.verdicts.policy import load_policy
+from reports.verdicts.tenants import load_splits
 from store.codes import Outcome, Verdict
 
 ROWS_SHOWN = 50
@@ -41,8 +42,9 @@ def sources(
     which = SourceFilter([verdict] if verdict else (), part or None, job)
     with server.store.snapshot() as connection:
         page = sources_page(connection, which, sort, after, ROWS_SHOWN)
+        splits = load_splits(connection).patterns
     query = {"name": name, "verdict": verdict, "job": job, "sort": sort}
-    return render(request, "sources.html", page=page, query=query, after=after)
+    return render(request, "sources.html", page=page, query=query, after=after, splits=splits)
 
 
 @router.get("/source")
@@ -59,6 +61,7 @@ def source(
         name, show = found["source"], show or ("flagged" if found["flagged"] else "all")
         sample = evidence_page(connection, name, None, SAMPLE_ROWS)
         values = {
+            "is_tenant": load_splits(connection).is_tenant(name),
             "policy": load_policy(connection),
             "listing": None if found["kind"] in UNLISTABLE_KINDS else check(connection, name),
             "page": evidence_page(connection, name, after, ROWS_SHOWN, only_flagged=show == "flagged"),

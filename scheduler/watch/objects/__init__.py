@@ -1,0 +1,1 @@
+"""Watching buckets and folders for files that are new, changed or gone."""
