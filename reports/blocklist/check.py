@@ -63,7 +63,9 @@ def check(connection: Connection, text: str, *, approved_only: bool | None = Non
     else:
         row |= _explained(connection, decision, own, nearby)
     # The brake weighs the whole list. That is slow, so it is done only where it could change the answer.
-    if effects_on(nearby.rules(*held_at_worst(connection, *newest, approved_only), seen), url) != effects:
+    verdicts, overrides = held_at_worst(connection, *newest, approved_only)
+    held_apart = [(verdicts, overrides), (verdicts, newest[1]), (newest[0], overrides)]
+    if any(effects_on(nearby.rules(*halves, seen), url) != effects for halves in held_apart):
         due = next_publication(connection, approved_only)
         rules, row["held"] = nearby.rules(due.verdicts, due.overrides, seen), due.held
         if due.held and (older := effects_on(rules, url)) != effects:

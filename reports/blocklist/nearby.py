@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable
+from itertools import accumulate
 from urllib.parse import unquote
 
 from sqlalchemy import ColumnElement, Connection, false, func, or_, select
@@ -16,21 +17,18 @@ from store.names.urls import Url
 from store.schema.blocklist import rulings
 from store.schema.evidence import pictures, results, sightings, sources
 
+TENANT_SEGMENTS = 8
+"""No platform's tenants lie deeper in a path."""
+
 
 class Nearby:
     def __init__(self, connection: Connection, url: Url, source: str) -> None:
         self._url = url
         self._names = {*domains_around(url.host), source}
-        host, slash, _ = source.partition("/")
-        if slash:  # some filters do not tell a tenant from one that differs only in case
-            # Not BETWEEN, in which PostgreSQL takes no COLLATE.
-            tenants = select(sources.c.name).where(sources.c.name > f"{host}/", sources.c.name < f"{host}0")
-            self._names.update(
-                connection.scalars(tenants.where(func.lower(sources.c.name) == source.lower()))
-            )
         self._paths = [_plain_path(url.href)]
 
     def read(self, connection: Connection, trusted: ColumnElement[bool]) -> tuple[Verdicts, Overrides]:
+        self._names.update(self._tenants(connection))
         hashes = self._flagged_images(connection)
         shown = among(connection, sightings.c.sha256, hashes) if hashes else false()
         verdicts = read_verdicts(
@@ -74,6 +72,18 @@ class Nearby:
         """Another site may show the image, and be allowed."""
         hosts = [self._url.host, *(source.partition("/")[0] for source in showing)]
         return {name for host in hosts for name in domains_around(host)}
+
+    def _tenants(self, connection: Connection) -> list[str]:
+        """Any that a filter may take the URL for: in another spelling, or named under an earlier policy."""
+        [path], name, hosts = self._paths, sources.c.name, self._hosts([])
+        if not path:
+            return []
+        starts = accumulate(path.split("/", TENANT_SEGMENTS)[:TENANT_SEGMENTS], "{}/{}".format)
+        spellings = [f"{host}/{start}" for start in starts if start.isprintable() for host in hosts]
+        # Not BETWEEN, in which PostgreSQL takes no COLLATE.
+        on_a_host = or_(*((name > f"{host}/") & (name < f"{host}0") for host in hosts))
+        alike = func.lower(name).in_(spellings) | name.contains("%", autoescape=True)
+        return _near(connection.scalars(select(name).where(on_a_host, alike)), hosts, self._paths)
 
     def _flagged_images(self, connection: Connection) -> set[bytes]:
         if self._url.path == "/":

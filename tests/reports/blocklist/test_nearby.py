@@ -1,5 +1,6 @@
 """`check` drafts only the rules near a URL. That must give the answer of the whole list."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -8,6 +9,7 @@ from reports.blocklist.check import check
 from reports.blocklist.effects import effects_on
 from reports.blocklist.listing import Overrides, Verdicts
 from reports.blocklist.nearby import Nearby
+from reports.blocklist.publishing import current_list
 from reports.blocklist.rules import Rules
 from reports.blocklist.targets import url_of
 from reports.verdicts.policy import load_policy
@@ -57,11 +59,16 @@ def test_the_rules_near_a_url_decide_as_the_whole_list_does(verdicts, overrides,
         assert effects_on(near, url) == effects_on(whole, url)
 
 
-def test_a_tenant_under_a_path_is_checked_with_those_that_differ_only_in_case(store):
+@pytest.mark.parametrize("shared_hosts", [("social.test /u/*",), ()])
+def test_check_finds_a_tenant_in_any_spelling_and_under_any_policy(store, shared_hosts):
     with store.read() as connection:
-        policy = with_verdict_rules(load_policy(connection), shared_hosts=("social.test /u/*",))
+        policy = with_verdict_rules(load_policy(connection), shared_hosts=shared_hosts)
     change_policy(store, policy, confirmed=True)
-    set_verdicts(store, "adult", ["social.test/u/Dora"])
-    with store.snapshot() as connection:
-        answer = check(connection, "social.test/u/dora/a.jpg")
-    assert [row["filter"] for row in answer["filters"] if row["blocked"]] == ["ut1", "ut1+e2guardian"]
+    set_verdicts(store, "adult", ["social.test/u/Dora", "social.test/u/%C3%89ve"])
+    whole = current_list(store).rules
+    for name in ("Dora", "dora", "%44ora", "/Dora", "%c3%89ve", "Doran", "%00"):
+        for url in (url_of(f"{host}/u/{name}/a.jpg") for host in ("social.test", "web.social.test")):
+            with store.snapshot() as connection:
+                answer = check(connection, url.href)
+            assert answer["filters"] == [effect._asdict() for effect in effects_on(whole, url)], url.href
+            assert answer["blocked"] == whole.for_url(url).blocked

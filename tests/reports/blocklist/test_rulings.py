@@ -175,6 +175,16 @@ def test_check_knows_that_the_brake_holds_before_any_filter_has_asked(store):
     assert blocked(store, *names[:2], "new000.test") == ["new000.test"]
 
 
+def test_check_knows_that_a_held_verdict_applies_again_when_its_allow_goes(store):
+    set_verdicts(store, "adult", ["a.test"])
+    rule(store, "allow", "a.test")
+    published_list(store)
+    set_verdicts(store, "unknown", ["a.test"])
+    remove(store, "a.test")
+    assert answer(store, "a.test")["blocked"]
+    assert published_list(store).rules.for_host("a.test").blocked
+
+
 @pytest.mark.parametrize("step", [YEAR, -HOUR])
 def test_a_step_of_the_clock_loses_no_ruling_and_never_lowers_the_serial(store, clock, step):
     names = sites(100)
