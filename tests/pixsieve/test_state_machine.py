@@ -52,9 +52,9 @@ from worker.recording.record import record
 from worker.results import Document, ImageResult, Report
 from worker.work import take_up
 
-RUNS = int(os.environ.get("MACHINE_RUNS", "4"))
+RUNS = int(os.environ.get("MACHINE_RUNS", "3"))
 SEED = int(os.environ.get("MACHINE_SEED", "0"))
-STEPS = 35
+STEPS = 40
 MOST_TURNS = 150
 """Any jobs end in fewer, unless they have stalled."""
 START = int(time.time())
@@ -84,6 +84,7 @@ PROBES = [
     ),
     *(picture_url(site, "hot", 1) for site in ("cams.test", "help.cams.test", "ann.blogs.test")),
     picture_url("shop.test", "mild", 0),
+    *("https://social.test/u/dora/news", "https://www.social.test/u/dora/pics/hot-0.jpg"),
 ]
 
 sites = st.sampled_from(SITES)
@@ -148,11 +149,14 @@ class Pixsieve(RuleBasedStateMachine):
         chosen=st.lists(moods, min_size=4, max_size=4),
         others=st.permutations(SITES[1:]),
         rulings=st.lists(st.tuples(actions, targets, lifetimes), min_size=4, max_size=4),
+        used=st.sampled_from([False, *[True] * 9]),
     )
-    def begin(self, chosen, others, rulings=()):
+    def begin(self, chosen, others, rulings=(), used=True):
         """Short runs get further from a store that has been in use."""
-        self.moods.update(zip(["cams.test", *others], [Mood.ADULT, *chosen], strict=False))
         self.add_files(6)
+        if not used:
+            return
+        self.moods.update(zip(["cams.test", *others], [Mood.ADULT, *chosen], strict=False))
         self.submit(["cams.test", *others[:4]], MOST_TURNS)
         for action, name, lifetime in rulings:
             self.make_rulings(action, [name], lifetime, False, False, True)
@@ -335,6 +339,13 @@ class Pixsieve(RuleBasedStateMachine):
         self.may_release = set(SITES)
 
     @rule()
+    def look_without_the_shared_hosts(self):
+        """Their tenants keep their verdicts, though no URL leads to them any more."""
+        change_policy(self.store, with_verdict_rules(self.policy, shared_hosts=()), confirmed=True)
+        self.filters_get_what_check_says([url for url in PROBES if "social.test" in url])
+        change_policy(self.store, self.policy, confirmed=True)
+
+    @rule()
     def confirm(self):
         confirm_list(self.store, "ann")
         assert self.feeds.text("rpz")[1] is None
@@ -347,10 +358,13 @@ class Pixsieve(RuleBasedStateMachine):
     # What always holds
 
     @invariant()
-    def a_second_passes(self):
+    def all_is_well(self):
         self.clock.set(self.clock.offset + 1)
+        self.no_result_vanishes()
+        self.no_ruling_is_erased()
+        self.verdicts_rest_on_what_was_seen()
+        self.filters_get_what_check_says()
 
-    @invariant()
     def no_result_vanishes(self):
         with self.view() as connection:
             shown = {row["url"]: row["outcome"] for row in list_images(connection, ImageFilter())}
@@ -367,13 +381,11 @@ class Pixsieve(RuleBasedStateMachine):
             outcome = "flagged" if self.is_flagged(url, in_force) else "clear"
             assert shown.get(url) in ({outcome, "failed"} if one.may_have_failed else {outcome}), url
 
-    @invariant()
     def no_ruling_is_erased(self):
         with self.view() as connection:
             shown = {row["target"]: row["action"] for row in list_overrides(connection)}
         assert shown == {target: one.action for target, one in self.in_force().items()}
 
-    @invariant()
     def verdicts_rest_on_what_was_seen(self):
         before, self.verdicts = self.verdicts, {name: row[0] for name, row in self.sources().items()}
         seen = set().union(*self.moods_seen.values())
@@ -388,7 +400,6 @@ class Pixsieve(RuleBasedStateMachine):
                 self.reached["released by a crawl"] += self.may_release != set(SITES)
         self.may_release = set()
 
-    @invariant()
     def filters_get_what_check_says(self, probes=None):
         if not self.polling:
             return
@@ -565,8 +576,11 @@ def new_machine(request, tmp_path_factory, clock, reached, monkeypatch):
 @pytest.mark.timeout(120 * RUNS)
 def test_no_order_of_events_loses_anything_or_gives_a_filter_a_wrong_list(new_machine, reached, request):
     phases = [Phase.generate, Phase.shrink] if os.environ.get("MACHINE_SHRINK") else [Phase.generate]
-    chosen = settings(max_examples=RUNS, stateful_step_count=STEPS, phases=phases, report_multiple_bugs=False)
-    run_state_machine_as_test(seed(f"{SEED} {request.node.name}")(new_machine), settings=chosen)
+    # After its simplest example and one more, Hypothesis mostly varies those. A new seed goes further.
+    chosen = settings(max_examples=2, stateful_step_count=STEPS, phases=phases, report_multiple_bugs=False)
+    for number in range(SEED, SEED + RUNS):
+        print("Seed", number)
+        run_state_machine_as_test(seed(f"{number} {request.node.name}")(new_machine), settings=chosen)
     print("Reached:", dict(sorted((+reached).items())))
 
 
@@ -589,6 +603,8 @@ def test_a_tour_of_the_machine_reaches_the_states_that_matter(new_machine, reach
         (machine.rule_from_file, Action.BLOCK, ["cams.test/pics"], True, inf),
         (machine.step_clock, 2 * HOUR),
         (machine.confirm,),
+        (machine.scan_urls, dora, "hot", True, MOST_TURNS),
+        (machine.look_without_the_shared_hosts,),
         (machine.look_with_a_wrong_clock, 400 * DAY),
         (machine.change_policy, 0.95, 180),
         (machine.filters_get_what_check_says, PROBES),
@@ -597,11 +613,7 @@ def test_a_tour_of_the_machine_reaches_the_states_that_matter(new_machine, reach
         (machine.prune,),
     ]:
         step(*arguments)
-        machine.a_second_passes()
-        machine.no_result_vanishes()
-        machine.no_ruling_is_erased()
-        machine.verdicts_rest_on_what_was_seen()
-        machine.filters_get_what_check_says()
+        machine.all_is_well()
     machine.teardown()
     assert set(+reached) >= {
         *("adult host", "clean host", "mixed tenant", "released by a crawl", "held", "blocked partly"),
