@@ -63,7 +63,7 @@ def create_app(service: Service) -> FastAPI:
 def refuse(request: Request, error: Exception) -> Response:
     status, message = explain(error)
     if is_page(request):
-        return error_page(request, status, message)
+        return error_page(request, error, status, message)
     challenge = 'Basic realm="pixsieve"' if takes_passwords(request) else "Bearer"
     headers = {"WWW-Authenticate": challenge} if status is HTTPStatus.UNAUTHORIZED else None
     return JSONResponse({"detail": message}, status, getattr(error, "headers", headers))

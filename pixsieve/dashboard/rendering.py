@@ -2,24 +2,29 @@
 
 import base64
 import hashlib
+import secrets
+from functools import partial
 from http import HTTPStatus
 from importlib.resources import files
 from typing import Any
-from urllib.parse import urlencode
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from pixsieve.api.gate import SESSION_COOKIE, SIGN_IN
 from pixsieve.api.scopes import Scope
 from pixsieve.dashboard import wording
+from pixsieve.dashboard.addresses import address_of, go_to, link
 from pixsieve.dashboard.forgery import form_token
+from pixsieve.dashboard.forms.refusals import PageAgain, Refusal, refusal_of
+from pixsieve.dashboard.forms.sending import Interruption, receipt_for
 
 # Both stand in every page, so the sign-in page needs no open route for them.
 _STYLE, _SCRIPT = (
-    files(__package__).joinpath(name).read_text("utf-8") for name in ("style.css", "script.js")
+    "\n".join(files(__package__).joinpath(name).read_text("utf-8") for name in names)
+    for names in (("style.css", "forms.css"), ("script.js", "live.js"))
 )
 
 
@@ -39,9 +44,9 @@ def _visible(value: object) -> object:
     return "" if value is None else value
 
 
-def link(path: str, **query: object) -> str:
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "", False)})
-    return f"{path}?{given}" if given else path
+def _exact(value: object) -> Markup:
+    """For a field's value, which must come back as it is."""
+    return escape("" if value is None else value)
 
 
 _templates = Environment(
@@ -53,8 +58,10 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(style=Markup(_STYLE), script=Markup(_SCRIPT), link=link)
-_templates.filters.update(wording.FILTERS)
+_templates.globals.update(
+    style=Markup(_STYLE), script=Markup(_SCRIPT), link=link, once=partial(secrets.token_hex, 12)
+)
+_templates.filters.update(wording.FILTERS, exact=_exact)
 
 
 def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
@@ -64,24 +71,20 @@ def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **va
         "can": {scope.value: caller is not None and caller.scope.includes(scope) for scope in Scope},
         "csrf": form_token(request.cookies.get(SESSION_COOKIE, "")),
         "path": request.scope["path"],
-        "here": _address_of(request),
+        "here": address_of(request),
+        "receipt": receipt_for(request) if status < HTTPStatus.BAD_REQUEST else None,
+        "refusal": getattr(request.state, "refusal", None) or Refusal({}, ""),
     }
     return HTMLResponse(_templates.get_template(template).render(shared | values), status)
 
 
-def go_to(address: str) -> RedirectResponse:
-    """Only within the dashboard, whatever a form or a link has asked for."""
-    is_local = address.startswith("/") and not address.startswith(("//", "/\\")) and address.isprintable()
-    return RedirectResponse(address if is_local else "/", HTTPStatus.SEE_OTHER)
-
-
-def error_page(request: Request, status: HTTPStatus, message: str) -> Response:
+def error_page(request: Request, error: Exception, status: HTTPStatus, message: str) -> Response:
+    if isinstance(error, Interruption):
+        return error.reply
     if status is HTTPStatus.UNAUTHORIZED:
-        wanted = _address_of(request) if request.method == "GET" and request.scope["path"] != "/" else None
+        wanted = address_of(request) if request.method == "GET" and request.scope["path"] != "/" else None
         return go_to(link(SIGN_IN, back=wanted))
+    typed = getattr(request.state, "typed", {})
+    if "page" in typed:
+        return PageAgain(refusal_of(error, message, typed), status)
     return render(request, "error.html", status, status=status, message=message)
-
-
-def _address_of(request: Request) -> str:
-    query = request.scope["query_string"].decode("latin-1")
-    return str(request.scope["path"]) + (f"?{query}" if query else "")

@@ -21,5 +21,5 @@ __all__ = [
     "watching",
 ]
 
-REVISION = "0013"
+REVISION = "0014"
 """The newest migration."""

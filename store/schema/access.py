@@ -1,6 +1,6 @@
 """Who may use the server, and what they did. Only hashes of the secrets are kept."""
 
-from sqlalchemy import BigInteger, Column, Double, LargeBinary, Table, Text
+from sqlalchemy import JSON, BigInteger, Column, Double, LargeBinary, Table, Text
 
 from store.schema.columns import Id, Name, metadata
 
@@ -21,6 +21,15 @@ sessions = Table(
     Column("digest", LargeBinary, primary_key=True),
     Column("token_id", BigInteger, nullable=False),
     Column("expires_at", Double, nullable=False),
+)
+
+receipts = Table(  # what came of each form that the dashboard was sent
+    "receipts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("token_id", BigInteger, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("outcome", JSON),  # null while it is being carried out
 )
 
 audit = Table(

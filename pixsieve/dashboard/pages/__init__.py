@@ -3,8 +3,12 @@
 from fastapi import APIRouter, Depends
 
 from pixsieve.dashboard.forgery import refuse_forgery
+from pixsieve.dashboard.forms.refusals import keep_typed
+from pixsieve.dashboard.forms.sending import send_once
 from pixsieve.dashboard.pages import decisions, feeds, jobs, overview, sign_in, sources
 
-router = APIRouter(dependencies=[Depends(refuse_forgery)])
+router = APIRouter(
+    dependencies=[Depends(refuse_forgery), Depends(keep_typed), Depends(send_once, scope="function")]
+)
 for _page in (sign_in, overview, jobs, sources, decisions, feeds):
     router.include_router(_page.router)

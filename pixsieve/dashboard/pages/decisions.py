@@ -7,7 +7,9 @@ from fastapi import APIRouter, Form, Request, Response
 
 from pixsieve.api.context import ADMIN, READ, After, AfterId, Server, Text, Who
 from pixsieve.api.routes import overrides as api
-from pixsieve.dashboard.rendering import go_to, link, render
+from pixsieve.dashboard.addresses import go_to, link
+from pixsieve.dashboard.forms.sending import Interruption
+from pixsieve.dashboard.rendering import render
 from reports.blocklist.overrides import follow_clock
 from reports.blocklist.reach import ReachesFurther
 from reports.blocklist.rulings import Action
@@ -84,9 +86,9 @@ def decide(
             )
         except ReachesFurther as error:
             form |= {"target": target, "back": back}
-            return render(
-                request, "confirm.html", HTTPStatus.CONFLICT, error=error, form=form, shown=ROWS_SHOWN
-            )
+            raise Interruption(
+                render(request, "confirm.html", HTTPStatus.CONFLICT, error=error, form=form, shown=ROWS_SHOWN)
+            ) from None
     # The review queue is worked by keyboard, so a ruling that does just what it says needs no page.
     if ruling["remarks"] or (ruling["partly"] and action != "remove"):
         return render(request, "ruled.html", ruling=ruling, removed=action == "remove", back=back)

@@ -15,7 +15,8 @@ from pixsieve.api.routes.jobs import NewJob, get_jobs
 from pixsieve.api.steering import Action, steer
 from pixsieve.api.submission import Choices, Submission, Submitted, usual_politeness
 from pixsieve.api.tokens import Caller
-from pixsieve.dashboard.rendering import go_to, render
+from pixsieve.dashboard.addresses import go_to
+from pixsieve.dashboard.rendering import render
 from reports.queries.jobs import job_status
 from reports.queries.orders import SourceOrder
 from reports.queries.pages import sources_page

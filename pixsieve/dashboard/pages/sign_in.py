@@ -9,8 +9,9 @@ from pixsieve.api.context import Server, Service, Text
 from pixsieve.api.gate import SESSION_COOKIE, SIGN_IN, SIGN_OUT
 from pixsieve.api.scopes import Scope
 from pixsieve.api.tokens import caller_by_token, close_session, new_secret, open_session
+from pixsieve.dashboard.addresses import go_to
 from pixsieve.dashboard.forgery import form_token
-from pixsieve.dashboard.rendering import go_to, render
+from pixsieve.dashboard.rendering import render
 
 router = APIRouter()
 

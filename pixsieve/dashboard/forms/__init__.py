@@ -1,0 +1,1 @@
+"""What all forms share: each is carried out once, confirmed if it works, and brought back if it does not."""
