@@ -1,11 +1,13 @@
 """What to tell the operator when a job has ended."""
 
-from sqlalchemy import Connection, func, select
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
 
 from classifiers.results import Refusal
 from reports.queries.images import commonest_failure
 from reports.queries.sources import SourceFilter, sources_query
-from store.codes import Outcome, Reason, Verdict
+from store.codes import Cause, Outcome, Reason, Verdict
 from store.schema.evidence import sources
 from store.schema.queue import items
 
@@ -35,6 +37,17 @@ CURES: dict[str, str] = {
     Refusal.CORRUPT_IMAGE: "These files are damaged or cut short; replace them at their source.",
     Refusal.TOO_COSTLY: "These are past a limit for videos and PDFs (docs/media.md); look at them yourself.",
 }
+_BY_HAND = "Look at it yourself, then `pixsieve block` or `allow` it."
+NEXT_STEPS: dict[str, str] = {
+    Cause.ROBOTS: "Look at it yourself, or scan it again with --ignore-robots if you may.",
+    Cause.NO_BROWSER: "`pixsieve doctor` says what to install. Then scan it again.",
+    Cause.SHARED: "`pixsieve export urls` lists its flagged pictures.",
+    Cause.TOO_FEW: "`pixsieve report source {name}` shows its pictures.",
+}
+_UNCRAWLED = (
+    "`pixsieve scan --mixed` crawls it; for a folder or a fair list, scan all of it or use --representative."
+)
+_NO_SITE = "It has no pages to crawl. `pixsieve report source {name}` shows who uses its pictures."
 _OTHERWISE = "`pixsieve report failures --job {job}` lists them by host."
 
 
@@ -56,6 +69,14 @@ def advice_on_failures(connection: Connection, job_id: int) -> list[str]:
     return lines
 
 
+def next_step(source: Row[Any]) -> str:
+    """For a source that is suspect, and not listed. It never names what has just been tried."""
+    if source.cause in (Cause.NOT_FAIR, Cause.TOO_FEW) and source.crawl_tried_at is None:
+        return _UNCRAWLED
+    step = _NO_SITE if source.cause == Cause.NOT_FAIR else NEXT_STEPS.get(source.cause, _BY_HAND)
+    return step.format(name=source.name)
+
+
 def advice_on(connection: Connection, job_id: int) -> list[str]:
     lines = advice_on_failures(connection, job_id)
     of_job = sources_query(connection, SourceFilter(job=job_id))
@@ -67,11 +88,14 @@ def advice_on(connection: Connection, job_id: int) -> list[str]:
             + ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if verdict in counts)
             + "."
         )
-    suspect = sources.c.review | ((sources.c.verdict == Verdict.UNKNOWN.value) & (sources.c.flagged > 0))
+    suspect = (sources.c.review & (sources.c.verdict != Verdict.ADULT.value)) | (
+        (sources.c.verdict == Verdict.UNKNOWN.value) & (sources.c.flagged > 0)
+    )
     for source in connection.execute(
         of_job.where(suspect).order_by(sources.c.lower.desc()).limit(SUSPECTS_SHOWN)
     ):
         lines.append(
-            f"Not listed: {source.name} ({source.flagged} of {source.images} flagged): {source.reason}."
+            f"Not listed: {source.name} ({source.flagged} of {source.images} flagged): {source.reason}. "
+            + next_step(source)
         )
     return lines

@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+FRAMED = "framed "
+"""In front of the URL shape of a page that another one embeds."""
+
 
 class JobState(StrEnum):
     RUNNING = "running"
@@ -108,11 +111,50 @@ class Cause(StrEnum):
     FLAGGED = "flagged"
     SELF_LABEL = "self_label"
     FEW_FLAGS = "few_flags"
+    NOT_FAIR = "not_fair"
+    SHARED = "shared"
     UNPROVEN = "unproven"
+    """A fair sample has flags, but too few, or only in a corner."""
     AGE_GATE = "age_gate"
+    ROBOTS = "robots"
+    CHALLENGE = "challenge"
+    FORBIDDEN = "forbidden"
+    NO_BROWSER = "no_browser"
+    SCRIPTS = "scripts"
+    OBSCURED = "obscured"
+    """Its pictures are blurred, or packed into sprites."""
     UNREAD = "unread"
     TOO_FEW = "too_few"
     EXPIRED = "expired"
+
+
+class Sign(StrEnum):
+    """What a page gives away beside its pictures and links."""
+
+    self_label = "self_label"
+    rta = "rta"
+    """The label "Restricted To Adults". On a source: its front page and most others have it."""
+    age_gate = "age_gate"
+    cookie_wall = "cookie_wall"
+    challenge = "challenge"
+    sign_in = "sign_in"
+    script_only = "script_only"
+    scripted = "scripted"
+    """It has a script that may add to it."""
+    empty_slot = "empty_slot"
+    empty_gallery = "empty_gallery"
+    endless = "endless"
+    """Scrolling seems to load more."""
+    cut_short = "cut_short"
+    """The browser could not load all of it."""
+
+
+class Mark(StrEnum):
+    """What a page's markup says of a picture."""
+
+    AD = "ad"
+    ASIDE = "aside"
+    SPRITE = "sprite"
 
 
 class CrawlState(StrEnum):

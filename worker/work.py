@@ -83,6 +83,9 @@ class Work:
     """By URL."""
     priority: int = 0
 
+    def ignores_robots(self, item: Item) -> bool:
+        return self.options.ignore_robots or item.context.ignore_robots
+
     def stamp(self, item: Item) -> str:
         """While this stays the same, an object that was skipped would be skipped again."""
         return f"{item.context.etag} {self.chain_id} {self.options.limits.min_side} {FORMATS_REVISION}"

@@ -75,6 +75,9 @@ class Source(Reply):
     visits: int = Field(
         description="Its look-ups or requests in the watched logs, on the days that are kept."
     )
+    cause: str = Field(description="A code for the reason.")
+    title: str = Field(description="Of its front page, as the site wrote it.")
+    description: str
 
 
 class ListedSource(Source):

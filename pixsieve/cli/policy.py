@@ -14,7 +14,7 @@ from store.errors import UserError
 @dataclass(frozen=True)
 class VerdictOptions:
     trust_self_label: Annotated[
-        bool | None, Option(help="List the sites that label themselves as adult.")
+        bool | None, Option(help="List sites with the RTA label on most pages: on in a new store.")
     ] = None
     recheck_days: Annotated[float | None, Option(help="A verdict is stale after this long: 30 at first.")] = (
         None

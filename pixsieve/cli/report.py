@@ -56,7 +56,10 @@ def sources(
     sort = sort or usual_order(review=review)
     which = SourceFilter(verdict or (), review=review, **filters.values())
     with current_view() as connection:
-        _note_if_empty(print_rows(list_sources(connection, which, sort, limit), format, COLUMNS), format)
+        unshown = ("cause",) if review else ("cause", "title", "description")
+        columns = [name for name in COLUMNS if format is not Format.TABLE or name not in unshown]
+        rows = ({name: row[name] for name in columns} for row in list_sources(connection, which, sort, limit))
+        _note_if_empty(print_rows(rows, format, columns), format)
 
 
 def images(

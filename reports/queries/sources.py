@@ -33,6 +33,9 @@ COLUMNS = (
     "review",
     "reason",
     "visits",
+    "cause",
+    "title",
+    "description",
 )
 STREAMED = {"yield_per": 2000}
 
@@ -99,7 +102,8 @@ def source_row(source: Row[Any]) -> dict[str, Any]:
         *bounds,
         iso(source.last_seen),
     )
-    return dict(zip(COLUMNS, (*values, source.review, source.reason, source.visits), strict=True))
+    rest = source.review, source.reason, source.visits, source.cause, source.title, source.description
+    return dict(zip(COLUMNS, (*values, *rest), strict=True))
 
 
 def find_source(connection: Connection, text: str) -> Row[Any]:

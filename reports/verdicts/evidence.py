@@ -6,11 +6,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, case, select
 
 from reports.verdicts.near_copies import group_of_each
 from store.bulk import among
 from store.codes import Basis
+from store.keys import key_of
 from store.schema.evidence import pictures, sightings
 
 _THREAD = re.compile(r"thread|topic|forum|discussion|comments|/t/", re.I)
@@ -32,6 +33,10 @@ class Sighting(NamedTuple):
     phash: int
     flagged: bool
     graphic: bool
+    blurred: bool
+    whole: bool
+    draw: int | None
+    """For a crawl's: the key of its URL, by which reports.verdicts.sample knows it."""
 
 
 @dataclass(slots=True)
@@ -43,9 +48,10 @@ class Image:
     """Part of a whole folder or bucket, or of a representative list."""
     pages: set[str] = field(default_factory=set)
     """The pages of our own crawl that show it."""
-    only_crawled: bool = True
-    partial: bool = False
-    """Only a crawl that was stopped has seen it."""
+    listed: bool = False
+    """The user named it, its page, or its folder or bucket."""
+    blurred: bool = False
+    draws: list[int] = field(default_factory=list)
 
 
 def sightings_of(
@@ -54,14 +60,17 @@ def sightings_of(
     seen, picture = sightings.c, pictures.c
     query = (
         select(seen.source, seen.basis, seen.crawl_id, seen.page, seen.seen_at)
-        .add_columns(picture.phash, picture.flagged, picture.graphic)
+        .add_columns(
+            picture.phash, picture.flagged, picture.graphic, picture.blurred, picture.gap_reason.is_(None)
+        )
+        .add_columns(case((seen.crawl_id.is_not(None), seen.url)))
         .join(pictures, (picture.sha256 == seen.sha256) & (picture.chain_id == seen.chain_id))
         .where(among(connection, seen.source, names), *conditions)
-        .where(picture.flagged | picture.gap_reason.is_(None))  # what was not seen whole is never clear
     )
     found: dict[str, list[Sighting]] = defaultdict(list)
-    for row in connection.execute(query):
-        found[row.source].append(Sighting(*row))
+    for *facts, url in connection.execute(query):
+        one = Sighting._make([*facts, key_of(url) if url else None])
+        found[one.source].append(one)
     return found
 
 
@@ -70,16 +79,17 @@ def distinct_images(seen: Sequence[Sighting]) -> list[Image]:
     seen = [
         one for one in seen if one.flagged or not one.graphic or one.basis in (Basis.SAMPLE, Basis.LISTED)
     ]
-    images: dict[int, Image] = defaultdict(lambda: Image(partial=True))
+    images: dict[int, Image] = defaultdict(Image)
     for one, group in zip(seen, group_of_each([one.phash for one in seen]), strict=True):
         image = images[group]
         image.flagged |= one.flagged
-        image.partial &= one.basis == Basis.PARTIAL
+        image.blurred |= one.blurred
+        # What was not seen whole clears nothing. It still counts, or only its false alarms would.
+        image.listed |= one.basis in (Basis.SAMPLE, Basis.LISTED) and (one.whole or one.flagged)
         image.sampled |= one.basis == Basis.SAMPLE
         if one.basis == Basis.CRAWL and one.page:
             image.pages.add(whole_page(one.page))
-        else:
-            image.only_crawled = False
+            image.draws += [one.draw] if one.draw else []
     return list(images.values())
 
 

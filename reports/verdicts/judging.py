@@ -13,8 +13,9 @@ from reports.summaries.name_search import note_names
 from reports.summaries.trends import note_verdicts
 from reports.verdicts.evidence import distinct_images, sightings_of
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
+from reports.verdicts.samples import samples_of
 from reports.verdicts.sources import BEHIND, Judged, copy_visits, mark_behind, save_verdicts
-from reports.verdicts.verdict import is_fairly_clean, judge
+from reports.verdicts.verdict import judge
 from store.bulk import among
 from store.codes import Cause, Verdict
 from store.database import Store, now
@@ -88,30 +89,32 @@ def examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
     lifetime = rules.expiry_days * DAY_SECONDS
     oldest = now(connection) - lifetime
     all_seen = sightings_of(connection, [row.name for row in rows])
+    samples = samples_of(connection, [row.name for row in rows if row.crawl_id is not None])
     findings = []
     for row in rows:
         counted = [one for one in all_seen[row.name] if one.crawl_id in (None, row.crawl_id)]
         fresh = [one for one in counted if one.seen_at > oldest]
-        all_dates = [one.seen_at for one in counted] + [row.crawled_at] * bool(row.signs)
+        crawled = bool(row.signs) or row.name in samples
+        all_dates = [one.seen_at for one in counted] + [row.crawled_at] * crawled
         dates = [date for date in all_dates if date > oldest]
-        has_signs = bool(row.signs) and row.crawled_at > oldest
+        crawl_counts = crawled and row.crawled_at > oldest
         images = distinct_images(fresh)
         new = judge(
             images,
             rules,
             shared=row.kind == SourceKind.shared
             or (row.kind == SourceKind.host and rules.namer.is_shared(row.name)),
-            signs=row.signs.split() if has_signs else (),
+            sample=samples.get(row.name) if crawl_counts else None,
+            signs=row.signs.split() if crawl_counts else (),
             problem=row.problem,
         )
-        if counted and not fresh and not has_signs:
+        if (counted or row.signs) and not dates:
             stale = f"stale: its evidence is over {rules.expiry_days:g} days old"
             new = replace(new, cause=Cause.EXPIRED, reason=stale)
         # Evidence drops out a day's worth at a time, so a large source is not judged at every step.
         expires_at = min(max(dates), min(dates) + DAY_SECONDS) + lifetime if dates else None
         valid_from = max((date + lifetime for date in all_dates if date <= oldest), default=None)
-        fairly_clean = new.verdict is Verdict.CLEAN and is_fairly_clean(images, rules)
-        counts = new.images, new.flagged, new.lower, new.upper, new.review, fairly_clean
+        counts = new.images, new.flagged, new.lower, new.upper, new.review or row.doubted, new.fairly_clean
         times = max(dates, default=None), valid_from, expires_at
         findings.append(
             Judged(row.name, row.changes, new.verdict.value, new.cause.value, new.reason, *counts, *times)

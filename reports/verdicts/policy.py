@@ -55,7 +55,8 @@ class VerdictRules:
     """For `mixed` and `clean`."""
     max_images: int = 200
     """A crawl that is still undecided stops here."""
-    trust_self_label: bool = False
+    trust_self_label: bool = True
+    """List a site that has the RTA label on its front page and most others. A store keeps what it has."""
     recheck_days: float = 30
     expiry_days: float = 180
     shared_hosts: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
+from reports.verdicts.samples import forget_samples
 from store.bulk import among, insert_all, replacing, update_all
 from store.schema.evidence import sources
 from store.schema.watching import visited_hosts
@@ -73,4 +74,6 @@ def save_verdicts(connection: Connection, verdicts: Sequence[Judged]) -> None:
 
 
 def forget_sources(connection: Connection, which: ColumnElement[bool]) -> int:
-    return connection.execute(delete(sources).where(which)).rowcount
+    names = connection.scalars(delete(sources).where(which).returning(sources.c.name)).all()
+    forget_samples(connection, names)
+    return len(names)

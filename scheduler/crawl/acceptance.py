@@ -37,21 +37,24 @@ class Standing(NamedTuple):
     """Another crawl's sample counts for it."""
     changed: bool = False
     """That sample came after this crawl began."""
-    other_port: bool = False
-    """That sample may be of another server with the same name."""
+    elsewhere: bool = False
+    """That sample is of another port, or this one is only of a part that the user named."""
+    odd_port: bool = False
+    """And this crawl's port is not one that browsers use unasked."""
 
 
-def decide(found: Judgement, site: Standing, *, thorough: bool) -> Decision:
-    """`thorough`: neither failures nor the job's options hid much of the site."""
+def decide(found: Judgement, site: Standing) -> Decision:
     if site.changed and site.verdict is not Verdict.UNKNOWN:
         settles = site.verdict is Verdict.MIXED and found.verdict is Verdict.ADULT
         return Decision.ACCEPT if settles else Decision.OVERTAKEN
+    if site.odd_port and site.verdict is not Verdict.UNKNOWN:
+        return Decision.REJECT
     if found.verdict is Verdict.ADULT:
         return Decision.ACCEPT
     if site.verdict is Verdict.ADULT:
-        cleaned = found.verdict is Verdict.CLEAN and thorough and not site.other_port
+        cleaned = found.verdict is Verdict.CLEAN and not site.elsewhere
         return Decision.RELEASE if cleaned else Decision.REJECT
-    if (found.settled and thorough) or not site.crawled or not site.images:
+    if found.settled or not site.crawled or not site.images:
         return Decision.ACCEPT
     adds = found.review if site.verdict is Verdict.CLEAN else found.images and found.flagged >= site.flagged
     return Decision.ACCEPT if adds else Decision.REJECT

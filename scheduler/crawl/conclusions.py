@@ -8,10 +8,12 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, select, upd
 from reports.verdicts.evidence import sightings_of
 from reports.verdicts.judging import examine
 from reports.verdicts.policy import verdict_rules
+from reports.verdicts.samples import save_sample
 from reports.verdicts.sightings import forget_sightings, keep_as_partial
 from reports.verdicts.sources import mark_behind
 from scheduler.crawl.acceptance import Decision, Standing, decide, doubtful, recheck_of
-from scheduler.crawl.sampling import Plan, plan
+from scheduler.crawl.sampling import Ending, plan
+from scheduler.crawl.starts import Lead
 from store.bulk import among
 from store.codes import Basis, CrawlState, Verdict
 from store.database import now
@@ -26,8 +28,11 @@ from store.schema.queue import items
 RELEASES_AT_ONCE = 100
 _USUAL_PORTS = {80: 443}
 
+Plans = dict[int, tuple[list[Lead] | Ending, list[Visit]]]
+"""By crawl: what comes next, and the visits that this follows from."""
 
-def plans_of(connection: Connection, rows: Sequence[Row[Any]]) -> dict[int, tuple[Plan, list[Visit]]]:
+
+def plans_of(connection: Connection, rows: Sequence[Row[Any]]) -> Plans:
     """For crawls of one job."""
     if not rows:
         return {}
@@ -47,7 +52,7 @@ def plans_of(connection: Connection, rows: Sequence[Row[Any]]) -> dict[int, tupl
 
 
 def conclude(
-    connection: Connection, over: Sequence[tuple[Row[Any], Plan]], *, may_release: bool | None = None
+    connection: Connection, over: Sequence[tuple[Row[Any], Ending]], *, may_release: bool | None = None
 ) -> None:
     """While `may_release` is not known, a crawl that would release its site is held."""
     if not over:
@@ -59,15 +64,17 @@ def conclude(
     for crawl, ending in over:
         source, judged = current[crawl.source]
         crawled = source.crawl_id not in (None, crawl.id)
+        other_port = crawled and _port(source.start_url) != _port(crawl.start_url)
         site = Standing(
             Verdict(judged.verdict),
             judged.images,
             judged.flagged,
             crawled,
             changed=crawled and source.crawl_id != crawl.replaces,
-            other_port=crawled and _port(source.start_url) != _port(crawl.start_url),
+            elsewhere=other_port or (ending.sample.named_start and source.start_url != crawl.start_url),
+            odd_port=other_port and _port(crawl.start_url) != _USUAL_PORTS[80],
         )
-        decision = decide(ending.found, site, thorough=ending.thorough)
+        decision = decide(ending.found, site)
         held = decision is Decision.RELEASE and may_release is None
         accepted = decision is Decision.ACCEPT or (decision is Decision.RELEASE and bool(may_release))
         if accepted:
@@ -89,13 +96,17 @@ def settle_rechecks(connection: Connection, job_id: int) -> str | None:
     """At the job's end, release the sites that have cleaned up. Return a warning if that is not safe."""
     of_job = select(crawls).where(crawls.c.job_id == job_id).order_by(crawls.c.source)
     outcomes = of_job.with_only_columns(crawls.c.recheck, crawls.c.front_page)
-    rechecks = connection.execute(outcomes.where(crawls.c.recheck.is_not(None))).tuples().all()
-    doubts = doubtful(rechecks)
+    rechecks = connection.execute(outcomes.where(crawls.c.recheck.is_not(None))).all()
+    doubts = doubtful([(row.recheck, row.front_page) for row in rechecks])
     while held := connection.execute(
         of_job.where(crawls.c.state == CrawlState.HELD).limit(RELEASES_AT_ONCE)
     ).all():
         plans = plans_of(connection, held)
-        conclude(connection, [(crawl, plans[crawl.id][0]) for crawl in held], may_release=not doubts)
+        over = [(crawl, ending) for crawl in held if isinstance(ending := plans[crawl.id][0], Ending)]
+        conclude(connection, over, may_release=not doubts)
+        # The policy has changed meanwhile, and the others need more pictures.
+        still_held = among(connection, crawls.c.id, plans) & (crawls.c.state == CrawlState.HELD)
+        connection.execute(update(crawls).where(still_held).values(state=CrawlState.OPEN, recheck=None))
     if not doubts:
         return None
     return (
@@ -125,7 +136,7 @@ def abandon_crawls(connection: Connection, job_id: int) -> None:
     """What the unfinished ones have found stays, as evidence that is no fair sample."""
     keep_as_partial(connection, job_id)
     unfinished = (crawls.c.job_id == job_id) & (crawls.c.state != CrawlState.CLOSED)
-    _forget_samples(connection, unfinished)
+    _forget_findings(connection, unfinished)
     forget_visits(connection, visits.c.crawl_id.in_(select(crawls.c.id).where(crawls.c.job_id == job_id)))
     forget_visits(connection, (visits.c.job_id == job_id) & visits.c.unread)
     connection.execute(update(crawls).where(unfinished).values(state=CrawlState.CLOSED, cookies=None))
@@ -141,18 +152,19 @@ def _port(url: str) -> int:
     return _USUAL_PORTS.get(port, port)
 
 
-def _accept(connection: Connection, crawl: Row[Any], ending: Plan) -> None:
+def _accept(connection: Connection, crawl: Row[Any], ending: Ending) -> None:
     # Another job's crawl of the site may still be under way.
     under_way = select(crawls.c.id).where(
         crawls.c.id == sightings.c.crawl_id, crawls.c.state != CrawlState.CLOSED
     )
     outdated = (sightings.c.crawl_id != crawl.id) & ~under_way.exists()
     outdated |= (sightings.c.basis == Basis.PARTIAL) & (sightings.c.job_id == crawl.job_id)
-    if ending.found.settled and ending.thorough:
+    if ending.found.settled:
         replaceable = sightings.c.basis.in_([Basis.SAMPLE, Basis.PARTIAL])
         outdated |= replaceable & (sightings.c.newest_job_id < crawl.job_id)
     forget_sightings(connection, (sightings.c.source == crawl.source) & outdated)
-    time, values = now(connection), {"signs": ending.signs, "problem": ending.problem}
+    save_sample(connection, crawl.source, ending.sample)
+    time = now(connection)
     mark_behind(
         connection,
         sources.c.name == crawl.source,
@@ -160,26 +172,37 @@ def _accept(connection: Connection, crawl: Row[Any], ending: Plan) -> None:
         crawled_at=time,
         crawl_tried_at=time,
         start_url=crawl.start_url,
-        **values,
+        signs=ending.signs,
+        problem=ending.problem,
+        title=ending.title,
+        description=ending.description,
+        ignore_robots=ending.ignore_robots,
+        doubted=False,
     )
 
 
 def _reject(
-    connection: Connection, crawl: Row[Any], ending: Plan, decision: Decision, source: Row[Any]
+    connection: Connection, crawl: Row[Any], ending: Ending, decision: Decision, source: Row[Any]
 ) -> None:
-    if ending.found.review:
+    if ending.found.review or ending.found.verdict is Verdict.ADULT:
         keep_as_partial(connection, crawl.job_id, crawls.c.id == crawl.id)
-    _forget_samples(connection, crawls.c.id == crawl.id)
+    _forget_findings(connection, crawls.c.id == crawl.id)
     why = (
         "most rechecks failed or showed one same page"
         if decision is Decision.RELEASE
         else ending.found.reason
     )
     problem = source.problem if decision is Decision.OVERTAKEN else f"the last recheck failed: {why}"
-    mark_behind(connection, sources.c.name == crawl.source, crawl_tried_at=now(connection), problem=problem)
+    mark_behind(
+        connection,
+        sources.c.name == crawl.source,
+        crawl_tried_at=now(connection),
+        problem=problem,
+        doubted=source.doubted or (decision is Decision.REJECT and ending.found.review),
+    )
 
 
-def _forget_samples(connection: Connection, which: ColumnElement[bool]) -> None:
+def _forget_findings(connection: Connection, which: ColumnElement[bool]) -> None:
     """But not one that counts for its site, as that of a crawl reopened by `jobs retry` does."""
     spare = select(crawls).join(sources, sources.c.name == crawls.c.source)
     spare = spare.where(which, sources.c.crawl_id.is_distinct_from(crawls.c.id))

@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, select
 
 from reports.verdicts.policy import verdict_rules
-from scheduler.crawl.conclusions import conclude, plans_of
-from scheduler.crawl.sampling import Lead, Plan
-from scheduler.crawl.starts import starts_of, uses_of
+from scheduler.crawl.conclusions import Plans, conclude, plans_of
+from scheduler.crawl.sampling import Ending
+from scheduler.crawl.starts import Lead, starts_of, uses_of
 from store.bulk import among, insert_all, replacing, update_all
 from store.codes import CrawlState, JobState, Kind
 from store.database import Store
@@ -25,6 +27,7 @@ from store.schema.evidence import sources
 from store.schema.queue import jobs
 
 CRAWLS_PER_STEP = 32
+MAX_STYLES_CHARACTERS = 1 << 20
 
 _OPEN = crawls.c.state == CrawlState.OPEN
 _BETWEEN_ROUNDS = _OPEN & (crawls.c.open_items == 0)
@@ -62,6 +65,7 @@ class _NextRound(NamedTuple):
     open_items: int
     round: int
     cookies: str | None
+    styles: str | None
 
 
 def advance_crawls(store: Store, pool: str) -> bool:
@@ -112,8 +116,9 @@ def _begin(connection: Connection, job: JobRow, listed: Sequence[Visit]) -> None
                 new[site] = _NewCrawl(
                     ids[site], job.id, site, CrawlState.OPEN, here, visit.fingerprint, in_force.get(site)
                 )
+        context = Context(source=site, ignore_robots=visit.ignore_robots)
         pictures += [
-            _item(Lead(Kind.IMAGE, one.url, [here], one.via), site, f"listed {site} ") for one in shown
+            _item(Lead(Kind.IMAGE, one.url, here, one.via), context, f"listed {site} ") for one in shown
         ]
     # A crawl that found its site dead begins again with the first document that can be read.
     again = f"{replacing('state start_url front_page replaces recheck')} WHERE crawls.front_page IS NULL"
@@ -122,9 +127,7 @@ def _begin(connection: Connection, job: JobRow, listed: Sequence[Visit]) -> None
     add_items(connection, job.id, pictures)
 
 
-def _follow(
-    job_id: int, due: Sequence[Row[Any]], plans: dict[int, tuple[Plan, list[Visit]]], connection: Connection
-) -> None:
+def _follow(job_id: int, due: Sequence[Row[Any]], plans: Plans, connection: Connection) -> None:
     if get_job(connection, job_id, lock=True).state != JobState.RUNNING:
         return
     # Another scheduler may have moved some on meanwhile.
@@ -132,24 +135,33 @@ def _follow(
     new, rounds, over = [], [], []
     for crawl in filter(still.__contains__, due):
         plan, seen = plans[crawl.id]
-        number = crawl.round + 1
-        new += [
-            _item(lead, crawl.source, f"{crawl.id} {number} {lead.kind} ", crawl.id, number)
-            for lead in plan.leads
-        ]
-        if plan.leads:
-            rounds.append(_NextRound(crawl.id, len(plan.leads), number, _cookies(seen)))
-        else:
+        number, ignore_robots = crawl.round + 1, any(visit.ignore_robots for visit in seen)
+        if isinstance(plan, Ending):
             over.append((crawl, plan))
+            new += [_item(Lead(Kind.SITE, url, via="list"), Context(depth=1)) for url in plan.further]
+            continue
+        context = Context(source=crawl.source, round=number, ignore_robots=ignore_robots)
+        leads = {(lead.kind, lead.url): lead for lead in plan}.values()
+        new += [_item(lead, context, f"{crawl.id} {number} {lead.kind} ", crawl.id) for lead in leads]
+        rounds.append(_NextRound(crawl.id, len(leads), number, _cookies(seen), _styles(seen)))
     add_items(connection, job_id, new)
     update_all(connection, crawls, rounds)
     conclude(connection, over)
 
 
-def _item(lead: Lead, site: str, scope: str, crawl_id: int | None = None, round: int = 0) -> NewItem:
+def _item(lead: Lead, context: Context, scope: str = "", crawl_id: int | None = None) -> NewItem:
     url = parse_url(lead.url, max_bytes=len(lead.url))
-    context = Context(source=site, pages=lead.pages[:8], via=lead.via, depth=lead.depth, round=round)
+    context = replace(context, pages=[lead.page] if lead.page else (), via=lead.via)
     return NewItem(lead.kind, url.href, url.origin, url.host, context.to_json(), crawl_id, scope)
+
+
+def _styles(seen: Sequence[Visit]) -> str | None:
+    texts = [text for text in dict.fromkeys(visit.styles for visit in seen) if text]
+    sizes = accumulate(map(len, texts))
+    kept = [
+        json.loads(text) for text, size in zip(texts, sizes, strict=True) if size <= MAX_STYLES_CHARACTERS
+    ]
+    return json.dumps({url: sheet for sheets in kept for url, sheet in sheets.items()}) if kept else None
 
 
 def _cookies(seen: Sequence[Visit]) -> str | None:

@@ -12,7 +12,7 @@ from reports.verdicts.policy import DAY_SECONDS, verdict_rules
 from store.codes import Basis, Cause, Kind, Verdict
 from store.database import Store, now
 from store.names.urls import BadUrl, Url, parse_url
-from store.queue.items import NewItem
+from store.queue.items import Context, NewItem
 from store.schema.evidence import pictures, sightings, sources
 
 CHUNK_SOURCES = 500
@@ -53,11 +53,11 @@ def recheck_items(store: Store, which: ColumnElement[bool]) -> Iterator[NewItem]
 
 
 def _items_for(connection: Connection, source: Row[Any]) -> Iterator[NewItem]:
-    seen = sightings.c
+    seen, context = sightings.c, Context(ignore_robots=source.ignore_robots).to_json()
     of_source = select(seen.url, seen.final_url, seen.page, seen.basis).where(seen.source == source.name)
     with suppress(BadUrl):
         url = _start_of(source, connection.execute(of_source.limit(1)).first())
-        yield NewItem(Kind.SITE, url.href, url.origin, url.host)
+        yield NewItem(Kind.SITE, url.href, url.origin, url.host, context)
     flagged = of_source.join(
         pictures, (pictures.c.sha256 == seen.sha256) & (pictures.c.chain_id == seen.chain_id)
     )
@@ -65,7 +65,7 @@ def _items_for(connection: Connection, source: Row[Any]) -> Iterator[NewItem]:
     for row in connection.execute(flagged.limit(FLAGGED_URLS_PER_SOURCE)):
         with suppress(BadUrl):
             url = parse_url(row.url)
-            yield NewItem(Kind.IMAGE, url.href, url.origin, url.host)
+            yield NewItem(Kind.IMAGE, url.href, url.origin, url.host, context)
 
 
 def _start_of(source: Row[Any], sighting: Row[Any, Any, Any, Any] | None) -> Url:

@@ -34,6 +34,8 @@ class Context:
     depth: int = 0
     round: int = 0
     """Of its crawl."""
+    ignore_robots: bool = False
+    """As the first crawl of its site did, whatever this job's options are."""
     target: str | None = None
     """Where its redirects have led so far."""
     redirects: int = 0

@@ -20,8 +20,12 @@ class Shown(NamedTuple):
 
     url: str
     via: str
-    page: str | None = None
-    """In a sitemap: the page that it is given for."""
+    link: str | None = None
+    """The page of the site that it leads to, or that a sitemap gives it for."""
+    exit: bool = False
+    """It leads to another site."""
+    mark: str | None = None
+    """A store.codes.Mark."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class Visit:
     url: str
     round: int = 0
     depth: int = 0
+    """Of a start: 1 if another crawl led here."""
+    ignore_robots: bool = False
     failure: str | None = None
     """A store.codes.Reason, or a classifier's refusal."""
     detail: str = ""
@@ -42,11 +48,24 @@ class Visit:
     is_sitemap: bool = False
     links: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """To pages of the site, by the shape of their URLs."""
+    link_scale: float = 1
+    """How many links each stands for, where there were too many to keep."""
+    forwards: Sequence[str] = ()
+    """Where a page that is only a frame or a redirect leads, on any site."""
     sitemaps: Sequence[str] = ()
     pictures: Sequence[Shown] = ()
     signs: Sequence[str] = ()
+    text: int = 0
+    """Its characters, outside links."""
+    title: str = ""
+    description: str = ""
     fingerprint: int | None = None
     cookies: str | None = None
+    styles: str | None = None
+
+    @property
+    def is_start(self) -> bool:
+        return self.kind in (Kind.SITE, Kind.LISTED)
 
     @property
     def is_page(self) -> bool:

@@ -21,5 +21,5 @@ __all__ = [
     "watching",
 ]
 
-REVISION = "0014"
+REVISION = "0015"
 """The newest migration."""

@@ -91,6 +91,13 @@ sightings = Table(
     Index("sightings_by_content", "sha256"),
 )
 
+samples = Table(
+    "samples",
+    metadata,
+    Column("source", Name, primary_key=True),
+    Column("design", Text, nullable=False),  # JSON: reports.verdicts.sample.Sample
+)
+
 sources = Table(
     "sources",
     metadata,
@@ -113,6 +120,10 @@ sources = Table(
     Column("crawl_tried_at", Double),  # when the last crawl ended, whether or not its sample counts
     Column("start_url", Text),
     Column("signs", Text, nullable=False, server_default=""),
+    Column("title", Text, nullable=False, server_default=""),  # of its front page, for whoever reviews it
+    Column("description", Text, nullable=False, server_default=""),
+    flag("ignore_robots"),  # its crawl did, and so will its rechecks
+    flag("doubted"),  # a recheck that could not replace its sample found something for a person to see
     Column("problem", Text),  # what stood in the way at the last try
     *map(counter, ["changes", "judged"]),  # the verdict is behind while changes > judged
     Column("valid_from", Double),  # when the newest evidence that was left out as too old expired

@@ -34,7 +34,9 @@ def build(web, faces, ordinary):
     web.site("facade.test", faces[:24], front=ordinary[:40])
     web.site("few.test", ordinary[:6], per_page=2)
     web.add("one-page.test", "/", page(web.photos("one-page.test", ordinary)))
-    web.add("one-bad-page.test", "/", page(web.photos("one-bad-page.test", faces[:30])))
+    web.add("one-gallery.test", "/", page(web.photos("one-gallery.test", faces[:30])))
+    pile = web.add("one-bad-page.test", "/pile", page(web.photos("one-bad-page.test", faces[:30])))
+    web.add("one-bad-page.test", "/", page(links=[pile]))
 
     web.add("embeds.test", "/", page(links=galleries(web, "embeds.test", web.photos("cdn.test", faces[:24]))))
     hops = [
@@ -119,7 +121,7 @@ def crawled(request, new_pixsieve, faces, ordinary):
 
 
 def test_each_site_gets_its_verdict(crawled):
-    adult = "flagged facade embeds hops new-home www-only refresh guarded inline mapped unlinked"
+    adult = "flagged facade embeds hops new-home www-only refresh guarded inline mapped unlinked one-gallery"
     unknown = "few one-page moved closed labelled challenge scripted endless bomb linker dead"
     expected = {"adult": adult, "mixed": "one-bad-page cdn far", "clean": "clean partly", "unknown": unknown}
     assert {name: row["verdict"] for name, row in crawled.sources.items()} == {
@@ -151,7 +153,7 @@ def test_a_crawl_stops_once_it_is_sure(crawled):
         site: sum("/img/" in path for path in crawled.web.paths(f"{site}.test"))
         for site in ("flagged", "clean")
     }
-    assert fetched == {"flagged": 12, "clean": 29}
+    assert fetched == {"flagged": 12 + 4, "clean": 30}  # The four confirm the twelve, on fresh pages.
 
 
 def test_nothing_is_asked_twice_or_against_robots_txt(crawled):
@@ -209,7 +211,8 @@ def test_a_pile_of_listed_pages_is_no_fair_sample(pixsieve, web, faces, ordinary
     assert pixsieve.verdicts() == {"big.test": "mixed"}
 
 
-def test_self_labels_list_a_site_only_when_trusted(pixsieve, web):
-    pixsieve.run("scan", web.add("labelled.test", "/", page(extra=RATING)), *web.options)
-    changes = pixsieve.json("policy", "set", "--trust-self-label", "--yes")
-    assert changes == [{"source": "labelled.test", "old": "unknown", "new": "adult"}]
+def test_a_site_with_the_rta_label_throughout_is_listed_unless_the_policy_says_no(pixsieve, web):
+    links = [web.add("labelled.test", f"/{name}", page(extra=RATING)) for name in ("tour", "news")]
+    pixsieve.run("scan", web.add("labelled.test", "/", page(links=links, extra=RATING)), *web.options)
+    changes = pixsieve.json("policy", "set", "--no-trust-self-label", "--yes")
+    assert changes == [{"source": "labelled.test", "old": "adult", "new": "unknown"}]

@@ -47,6 +47,8 @@ def build(web, faces, ordinary):
     web.add("walled.test", "/gallery/0.html", page(web.photos("walled.test", ordinary[:4])))
     twice = page(web.photos("twice.test", ordinary), ["/index.html"])
     web.add("twice.test", "/index.html", twice)
+    piles = [posts[2:], posts[:1], posts[1:2]]
+    piled = [web.add("one-page.test", path, page(pile)) for path, pile in zip(pages, piles, strict=False)]
     return [
         web.add("campus.test", "/~bob/", page(posts[:6], corner)),
         web.add("linked.test", "/album/", page(links=album)),
@@ -60,11 +62,7 @@ def build(web, faces, ordinary):
         linked_pages(web, "forum.test", [f"/threads/holiday.7/page-{n}" for n in range(1, 7)], posts),
         linked_pages(web, "board.test", [f"/viewtopic.php?t=7&start={n}0" for n in range(1, 7)], posts),
         # One page holds the pile, and two others a picture each.
-        web.add(
-            "one-page.test",
-            "/",
-            page(posts[2:], [web.add("one-page.test", pages[n], page([posts[n]])) for n in (0, 1)]),
-        ),
+        web.add("one-page.test", "/", page(links=piled)),
         linked_pages(web, "hot-linker.test", pages, web.photos("clinic.test", many, "/anatomy/")),
         linked_pages(web, "via-redirector.test", pages, hops),
         web.add("open.test", "/go?to=target", redirect(web.url("target.test"))),
@@ -119,7 +117,7 @@ def test_an_unfair_pile_of_flags_goes_to_review_with_its_reason(crawled, site, w
 
 @pytest.mark.parametrize(
     ("site", "words"),
-    [("walled", "could not be fetched"), ("twice", "one clean page"), ("moved", "redirects to")],
+    [("walled", "refuses to show us"), ("twice", "one clean page"), ("moved", "redirects to")],
 )
 def test_a_site_that_was_hardly_seen_is_not_clean(crawled, site, words):
     source = crawled.sources[f"{site}.test"]

@@ -4,17 +4,21 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from store.codes import Mark, Sign
 from worker.discovery.charsets import decode
 from worker.discovery.images import Found, ImageCollector, is_image_url
 from worker.discovery.links import Resolver, is_action_label, page_link
 from worker.discovery.markup import Tag, scan
 from worker.discovery.media import MediaCollector
+from worker.discovery.scripts import ScriptCollector
 from worker.discovery.sheets import Rule, styled
-from worker.discovery.signs import Sign, SignCollector
+from worker.discovery.signs import SignCollector
+from worker.discovery.surroundings import Surroundings, is_ad_address
 
 __all__ = ["MAX_LINKS", "Found", "Page", "Sign", "read_page"]
 
 MAX_LINKS = 2000
+_DOOR_TEXT, _DOOR_LINKS, _DOOR_FRAMES = 300, 4, 4
 
 _LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
 _REFRESH = re.compile(
@@ -27,6 +31,12 @@ class Page(NamedTuple):
     links: list[str]  # canonical hrefs, on any site, each once, without the page itself
     refresh: str | None  # where a meta refresh or a Refresh header leads
     signs: frozenset[Sign]
+    frames: Sequence[str] = ()  # those of the links that it embeds beside content of its own
+    forwards: Sequence[str] = ()  # where it leads, if it is nothing but frames or a redirect
+    prose: int = 0  # characters of text outside links
+    title: str = ""
+    description: str = ""
+    hints: frozenset[Sign] = frozenset()  # that a browser might show more
 
 
 def read_page(
@@ -36,8 +46,10 @@ def read_page(
     headers = {name.lower(): value for name, value in headers.items()}
     text, encoding = decode(body, charset)
     resolver = Resolver(url, encoding)
-    images, signs = ImageCollector(resolver), SignCollector(headers)
     media = MediaCollector(resolver)
+    around, scripts = Surroundings(), ScriptCollector()
+    images, signs = ImageCollector(resolver, around), SignCollector(headers)
+    frames: list[str] = []
     links: dict[str, None] = {}
     own = resolver.resolve(url)
     own_link = page_link(own) if own else None
@@ -45,6 +57,8 @@ def read_page(
     resolver.rebase(_base_reference(text))
     seen: set[str] = set()
     for tag in styled(scan(text), rules):
+        around.see(tag)
+        scripts.see(tag)
         images.see(tag)
         media.see(tag)
         signs.see(tag)
@@ -57,13 +71,41 @@ def read_page(
             elif media.add_link(target):
                 continue
             elif len(links) < MAX_LINKS and (link := page_link(target)) and link != own_link:
+                if tag.name in ("frame", "iframe"):
+                    if around.mark is Mark.AD or is_ad_address(link):
+                        continue
+                    frames.append(link)
                 links[link] = None
     found = images.images
+    for image in found:  # A script would make links of the records in its data.
+        if image.via == "json" and image.link and len(links) < MAX_LINKS and (link := page_link(image.link)):
+            links |= {} if link == own_link else {link: None}
     refresh = None if refresh == own_link else refresh
     shown = sum(image.via not in ("og", "json") for image in found)
     page_signs = signs.signs(shown, len(links))
     found += media.files
-    return Page(found, list(links), refresh, page_signs - {Sign.script_only} if refresh else page_signs)
+    forwards = []
+    # A gate's script also sends people away, if they say no.
+    if not (shown or signs.has_button or Sign.age_gate in page_signs) and (
+        signs.prose < _DOOR_TEXT and len(links) - len(frames) <= _DOOR_LINKS
+    ):
+        sent_to = resolver.resolve(scripts.redirect)
+        ahead = refresh or (page_link(sent_to) if sent_to else None)
+        forwards, frames = [ahead] if ahead and ahead != own_link else frames[:_DOOR_FRAMES], []
+    if refresh or forwards:
+        page_signs -= {Sign.script_only}
+    return Page(
+        found,
+        list(links),
+        refresh,
+        page_signs,
+        frames,
+        forwards,
+        signs.prose,
+        signs.title,
+        signs.description,
+        frozenset(() if refresh or forwards else scripts.signs),
+    )
 
 
 def _base_reference(text: str) -> str:

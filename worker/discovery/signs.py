@@ -6,8 +6,8 @@ labels and headers, no sign rests on one clue.
 
 import re
 from collections.abc import Mapping
-from enum import StrEnum
 
+from store.codes import Sign
 from worker.discovery.markup import Tag, unescape
 
 _TEXT_KEPT = 100_000  # characters
@@ -16,7 +16,10 @@ _EMPTY_PAGE = 200
 _SHELL_LINKS = 2
 _LABEL_LENGTH = 80
 
-_ADULT_RATING = re.compile(r"RTA-5042-1996-1400-1577-RTA|\A\s*+(?:adult|mature|restricted)\s*+\Z", re.I)
+_SUMMARY_LENGTH = 300
+
+_RTA = "rta-5042-1996-1400-1577-rta"
+_ADULT_RATINGS = ("adult", "mature", "restricted")
 _AGE = r"(?:18|21|eighteen)"
 _AGE_CLAIM = re.compile(
     rf"\W*+(?:(?:yes|enter)\W++)?(?:i(?: am|['\u2019]m) (?:over |at least |older than )?{_AGE}\+?"
@@ -35,6 +38,9 @@ _AGE_DEMAND = re.compile(
 )
 _ENTER = re.compile(
     r"\W*+(?:yes|enter(?: (?:the )?(?:web)?site| here)?|i agree|i am|continue|confirm|verify)\W*+"
+)
+_ACCEPT = re.compile(
+    r"(?:i )?(?:accept|agree|allow|ok|got it|(?:alle )?akzeptieren|(?:tout )?accepter|aceptar)\b.*"
 )
 _GATE_NAME = re.compile(
     r"(?<!\S)(?:js-|modal-)?age[-_]?(?:gate|verif|check|confirm|disclaimer|warning)", re.I
@@ -57,24 +63,19 @@ _APP_ROOTS = frozenset({"root", "app", "__next", "__nuxt", "___gatsby", "app-roo
 _UNSEEN = frozenset({"script", "style", "title", "textarea", "iframe", "noembed"})
 
 
-class Sign(StrEnum):
-    self_label = "self_label"
-    age_gate = "age_gate"
-    challenge = "challenge"
-    script_only = "script_only"
-
-
 class SignCollector:
     def __init__(self, headers: Mapping[str, str]) -> None:
         """Header names are in lower case."""
         self._signs: set[Sign] = set()
-        if _ADULT_RATING.search(headers.get("rating", "")):
-            self._signs.add(Sign.self_label)
+        self._see_rating(headers.get("rating", ""))
         if {headers.get("cf-mitigated"), headers.get("x-amzn-waf-action")} & {"challenge", "captcha"}:
             self._signs.add(Sign.challenge)
         self._texts: list[str] = []
         self._length = 0
-        self._title = ""
+        self.title = self.description = ""
+        self.prose = 0
+        """The characters of text outside links and buttons."""
+        self.has_button = self._has_accept = False
         self._label: str | None = None  # of the open link or button
         self._has_script = self._has_app_root = self._has_challenge_code = False
         self._has_gate_name = self._has_enter = False
@@ -86,14 +87,20 @@ class SignCollector:
             if _CHALLENGE_CODE.search(f"{attributes.get('src')} {attributes.get('id')} {text[:2000]}"):
                 self._has_challenge_code = True
         elif name == "title":
-            self._title = self._title or _words(text[:200])
+            self.title = self.title or _summary(unescape(text[:2000]))
         elif name == "meta":
             about = attributes.get("name") or attributes.get("http-equiv", "")
-            if about.lower() == "rating" and _ADULT_RATING.search(attributes.get("content", "")):
-                self._signs.add(Sign.self_label)
+            if about.lower() == "rating":
+                self._see_rating(attributes.get("content", ""))
+            elif (about or attributes.get("property", "")).lower() in ("description", "og:description"):
+                self.description = self.description or _summary(attributes.get("content", "")[:2000])
+        elif name == "input" and attributes.get("type", "").lower() == "password":
+            self._signs.add(Sign.sign_in)
         elif name == "input" and attributes.get("type", "").lower() in ("submit", "button"):
+            self.has_button = True
             self._see_label(attributes.get("value", ""))
         elif name in ("a", "button", "/a", "/button"):
+            self.has_button = self.has_button or name == "button"
             self._see_label(self._label)
             self._label = None if name[0] == "/" else ""
         identifier = attributes.get("id", "")
@@ -110,6 +117,8 @@ class SignCollector:
             self._has_gate_name and _MENTIONS_AGE.search(text)
         ):
             signs.add(Sign.age_gate)
+        if self._has_accept and "cookie" in text:
+            signs.add(Sign.cookie_wall)
         if len(text) < _SHORT_PAGE and self._is_challenge(
             text, bare=not shown_images and links <= _SHELL_LINKS
         ):
@@ -125,10 +134,21 @@ class SignCollector:
         return frozenset(signs)
 
     def _is_challenge(self, text: str, bare: bool) -> bool:
-        clues = (_CHALLENGE_TITLE.match(self._title), _CHALLENGE_TEXT.search(text), self._has_challenge_code)
+        clues = (
+            _CHALLENGE_TITLE.match(self.title.lower()),
+            _CHALLENGE_TEXT.search(text),
+            self._has_challenge_code,
+        )
         return sum(map(bool, clues)) >= (1 if bare else 2)
 
+    def _see_rating(self, rating: str) -> None:
+        if _RTA in rating.lower():
+            self._signs |= {Sign.self_label, Sign.rta}
+        elif rating.strip().lower() in _ADULT_RATINGS:
+            self._signs.add(Sign.self_label)
+
     def _see_text(self, text: str) -> None:
+        self.prose += len(text.strip()) if self._label is None else 0
         if self._length < _TEXT_KEPT:
             self._texts.append(text.strip()[:_TEXT_KEPT])
             self._length += len(self._texts[-1]) + 1
@@ -139,8 +159,14 @@ class SignCollector:
         if label and len(label) <= _LABEL_LENGTH:
             label = _words(label)
             self._has_enter = self._has_enter or _ENTER.fullmatch(label) is not None
+            self._has_accept = self._has_accept or _ACCEPT.fullmatch(label) is not None
             if _AGE_CLAIM.fullmatch(label):
                 self._signs.add(Sign.age_gate)
+
+
+def _summary(text: str) -> str:
+    """For a person to read, in any terminal."""
+    return "".join(filter(str.isprintable, " ".join(text.split())))[:_SUMMARY_LENGTH]
 
 
 def _words(text: str) -> str:

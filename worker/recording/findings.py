@@ -81,12 +81,8 @@ class Findings:
         server = self._work.rules.namer.source_of(final) if final else None
         owner = self._owner(item) if context.source or server is None else server
         is_fair = context.shows_whole(owner.name) or self._work.options.representative
-        fair = Basis.SAMPLE if is_fair else Basis.LISTED
-        if item.crawl_id is None:
-            self._sight(owner, fair, item, image, context.pages[0] if context.pages else None)
-        else:
-            for page in context.pages:
-                self._sight(owner, Basis.CRAWL, item, image, page)
+        basis = Basis.CRAWL if item.crawl_id is not None else Basis.SAMPLE if is_fair else Basis.LISTED
+        self._sight(owner, basis, item, image, context.pages[0] if context.pages else None)
         if server and server.name != owner.name:
             self._sight(server, Basis.SERVED, item, image, context.pages[0])
         outcome, reason, detail = judged(*self._stored[image.sha256])
@@ -151,8 +147,11 @@ class Findings:
         context = item.context
         if item.kind in _LOCAL_KINDS:
             return Source(self._splits.tenant_of(item.url) or str(context.source), _LOCAL_KINDS[item.kind])
-        href = context.pages[0] if context.pages else item.url
-        return self._work.rules.namer.source_of(parse_url(href, max_bytes=len(href)))
+        namer = self._work.rules.namer
+        if name := context.source:  # A site's crawl also reads its subdomains, and what it only frames.
+            kind = SourceKind.shared if namer.is_shared(name.partition("/")[0]) else SourceKind.host
+            return Source(name, SourceKind.tenant if "/" in name else kind)
+        return namer.source_of(parse_url(item.url, max_bytes=len(item.url)))
 
     def _sight(self, source: Source, basis: Basis, item: Item, image: ImageResult, page: str | None) -> None:
         work = self._work

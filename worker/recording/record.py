@@ -83,7 +83,7 @@ class _Recording:
                 self._end(item, ending, may_fail=self._findings.has_gap(result))
                 if item.crawl_id is not None:
                     unseen = Failure(ending.reason, ending.detail or "") if ending.reason else None
-                    self._visits.append((item.crawl_id, plain_visit(item, unseen)))
+                    self._visits.append((item.crawl_id, plain_visit(item, self._work, unseen)))
             case ImageResult():  # its scores were pruned a moment ago
                 self._queue(item, Postponed())
             case Document():
@@ -102,7 +102,7 @@ class _Recording:
                 unsorted = (item.kind is Kind.OBJECT or item.context.whole) and not item.has_image_name
                 ending = self._findings.failure(item, outcome_of(result.reason, unsorted=unsorted), result)
                 if item.crawl_id is not None or self._is_whole_site(item):
-                    self._visits.append((item.crawl_id, plain_visit(item, result)))
+                    self._visits.append((item.crawl_id, plain_visit(item, self._work, result)))
                 self._end(item, ending)
             case _:
                 self.job_failure = (
@@ -124,7 +124,9 @@ class _Recording:
     def _document(self, item: Item, document: Document) -> None:
         namer, crawl_id = self._work.rules.namer, item.crawl_id
         site = item.context.source or namer.source_of(document.url).name
-        self._visits.append((crawl_id, document_visit(item, document, site, self._work)))
+        scored = filter(self._findings.has_scores, document.inline)
+        inline = {f"{document.url.href}#data-{image.sha256.hex()[:12]}": image for image in scored}
+        self._visits.append((crawl_id, document_visit(item, self._work, document, site, list(inline))))
         if crawl_id is None:
             self._findings.touch(namer.source_of(document.url))
             if self._is_whole_site(item):
@@ -132,9 +134,8 @@ class _Recording:
                 crawl_id = crawl_key(self._work.job_id, site)
         context = replace(item.context, source=site, pages=[document.url.href], via="data")
         shown_by = item._replace(kind=Kind.IMAGE, crawl_id=crawl_id, context=context)
-        for pictured in filter(self._findings.has_scores, document.inline):
-            url = f"{document.url.href}#data-{pictured.sha256.hex()[:12]}"
-            ending = self._findings.picture(shown_by._replace(url=url), pictured)
+        for url, image in inline.items():
+            ending = self._findings.picture(shown_by._replace(url=url), image)
             lane_id = lane_key(self._work.job_id, item.lane.origin)
             if item_id := add_inline_item(self._connection, self._work.job_id, lane_id, url):
                 self._ended.append(self._ended_item(item_id, 0, lane_id, None, ending))

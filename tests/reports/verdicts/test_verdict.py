@@ -39,11 +39,11 @@ def test_the_verdicts_limits(flagged, clear, verdict):
 @given(st.integers(0, 500), st.integers(0, 100), st.integers(0, 2), st.integers(0, 500))
 def test_no_single_page_convicts_a_site(pile, clear, false_alarms, served):
     images = crawled(false_alarms, clear) + [Image(True, pages={"/pile"})] * pile
-    assert judge(images + [Image(True, only_crawled=False)] * served, RULES).verdict != "adult"
+    assert judge(images + [Image(True)] * served, RULES).verdict != "adult"
 
 
 def test_a_representative_list_does_not_convict_a_site_that_our_crawl_finds_clean():
-    listed = [Image(True, sampled=True, only_crawled=False)] * 5
+    listed = [Image(True, sampled=True, listed=True)] * 5
     assert [judge(listed + seen, RULES).verdict for seen in ([], crawled(0, 29))] == ["adult", "mixed"]
 
 

@@ -18,18 +18,18 @@ counts, truth, verdicts = st.integers(0, 40), st.booleans(), st.sampled_from(Ver
 findings = st.builds(found, verdicts, counts, counts, truth, truth)
 
 
-@given(findings, st.builds(Standing, st.just(ADULT), counts, counts, truth, truth, truth), truth)
-def test_only_a_thorough_clean_crawl_of_the_listed_server_releases_it(new, site, thorough):
-    decision = decide(new, site, thorough=thorough)
-    may = new.verdict is CLEAN and thorough and not site.changed and not site.other_port
+@given(findings, st.builds(Standing, st.just(ADULT), counts, counts, truth, truth, truth))
+def test_only_a_clean_crawl_of_the_listed_server_releases_it(new, site):
+    decision = decide(new, site)
+    may = new.verdict is CLEAN and not site.changed and not site.elsewhere and not site.odd_port
     assert (decision is Decision.RELEASE) == may
     assert decision is not Decision.ACCEPT or new.verdict is ADULT
 
 
-@given(findings, st.sampled_from([ADULT, CLEAN]), truth)
-def test_a_crawl_never_overturns_one_that_settled_the_site_while_it_ran(new, verdict, thorough):
+@given(findings, st.sampled_from([ADULT, CLEAN]))
+def test_a_crawl_never_overturns_one_that_settled_the_site_while_it_ran(new, verdict):
     site = Standing(verdict, 30, 0, crawled=True, changed=True)
-    assert decide(new, site, thorough=thorough) is Decision.OVERTAKEN
+    assert decide(new, site) is Decision.OVERTAKEN
     assert recheck_of(new, site, Decision.OVERTAKEN) is None
 
 
@@ -46,7 +46,7 @@ def test_a_crawl_never_overturns_one_that_settled_the_site_while_it_ran(new, ver
     ],
 )
 def test_a_sample_is_replaced_only_by_one_that_says_more(new, site, decision):
-    assert decide(new, site, thorough=True) == decision
+    assert decide(new, site) == decision
 
 
 def test_a_job_is_doubted_when_most_rechecks_fail_or_show_one_page():

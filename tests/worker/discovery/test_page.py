@@ -183,7 +183,7 @@ def test_a_refresh_is_read_from_the_page_or_its_header(content, target):
     ],
 )
 def test_signs_are_recognised(html, headers, sign):
-    assert read(html, headers).signs == {sign}
+    assert read(html, headers).signs == {sign, *[Sign.rta] * ("RTA-5042" in f"{html}{headers}")}
 
 
 @pytest.mark.parametrize(

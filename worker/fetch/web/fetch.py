@@ -69,13 +69,13 @@ class WebFetcher:
             if source_of(target).name not in (item.context.source, own):
                 raise Failure(Reason.OFF_SITE, f"it redirects to {target.host}")
 
-    async def permit(self, url: Url) -> tuple[Pacer, Sequence[str]]:
+    async def permit(self, item: Item, url: Url) -> tuple[Pacer, Sequence[str]]:
         """The origin's pacer and sitemaps, if the batch has an allowance there and robots.txt agrees."""
         lane = self._work.lanes.get(url.origin)
         if lane is None or lane.allowance is None:
             raise Postponed
         pacer = self._pacers[url.origin]
-        if self._work.options.ignore_robots:
+        if self._work.ignores_robots(item):
             return pacer, []
         return pacer, (await self.robots.permit(url, lane.robots, pacer)).sitemaps
 
@@ -101,7 +101,7 @@ class WebFetcher:
 
     async def _ask(self, item: Item, url: Url, attempt: Attempt, redirects: int) -> Fetched | Url:
         """One request. A Url is where it redirects to."""
-        pacer, sitemaps = await self.permit(url)
+        pacer, sitemaps = await self.permit(item, url)
         wanted = _wanted(item)
         headers = _headers(item, url, wanted)
         async with self.client.open(Request(url, headers), pacer, attempt) as response:

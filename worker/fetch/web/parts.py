@@ -70,7 +70,7 @@ class Parts:
         web, attempt, redirects = self.web, self.attempt, 0
         while True:
             try:
-                pacer, _ = await web.permit(url)
+                pacer, _ = await web.permit(self.item, url)
                 if pacer.paused:
                     raise Postponed
                 request = Request(url, {**item_headers(self.item, url), "Accept": "*/*", **headers})

@@ -42,7 +42,7 @@ class Subrequests:
         limit = options.limits.max_page_bytes
         attempt = Attempt(options.timeout, back_off_seconds(0), Hold(MemoryBudget(limit)))
         async with self.borrower.host(url) as (pacer, robots):
-            if not options.ignore_robots:
+            if not self._work.ignores_robots(item):
                 await self._web.robots.permit(url, robots, pacer)
             async with self._web.client.open(request, pacer, attempt, follow_up=True) as response:
                 body = await read_start(response, limit + 1)

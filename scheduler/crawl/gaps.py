@@ -1,0 +1,106 @@
+"""What a crawl could not see of a site. `clean` needs the site's own content, down to its leaf pages."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from reports.verdicts.sample import Gap
+from scheduler.crawl.content import PICTURES_OF_A_FULL_PAGE, Content, Role
+from scheduler.crawl.rendering import is_held_back
+from scheduler.crawl.shapes import host_of, is_gallery, is_service
+from scheduler.crawl.site_map import LITTLE_TEXT, Page, SiteMap
+from store.codes import Cause, Mark, Reason, Sign
+from store.names.machine_names import is_machine_name
+from store.queue.visits import Visit
+
+TOLERATED_SHARE = 0.25
+UNSEEN_PAGE_WEIGHT = PICTURES_OF_A_FULL_PAGE / 2
+_CAUSES: dict[str | None, Cause] = {
+    Reason.ROBOTS: Cause.ROBOTS,
+    Reason.CHALLENGE: Cause.CHALLENGE,
+    Reason.FORBIDDEN: Cause.FORBIDDEN,
+    Reason.RATE_LIMITED: Cause.FORBIDDEN,
+    Reason.NO_BROWSER: Cause.NO_BROWSER,
+    Reason.RENDER_FAILED: Cause.SCRIPTS,
+}
+_WORDS = {
+    Cause.ROBOTS: "its robots.txt keeps us from {}",
+    Cause.CHALLENGE: "a bot challenge hides {}",
+    Cause.FORBIDDEN: "it refuses to show us {}",
+    Cause.NO_BROWSER: "scripts or a button hide {}, and no browser is installed",
+    Cause.SCRIPTS: "scripts or a button hide {}, even from our browser",
+    Cause.OBSCURED: "thumbnails packed into one file are all that we can see of {}",
+    Cause.UNREAD: "{} could not be fetched",
+    Cause.TOO_FEW: "the crawl did not get to {}",
+}
+
+
+def find_gap(site: SiteMap, content: Content, lost: Mapping[Cause, float], problem: str | None) -> Gap | None:
+    """`lost` is the weight of the site's own pictures that could not be fetched."""
+    front = site.entrance
+    if not site.read or (front.is_tried and front.visit is None and front.obstacle):
+        visit = front.plain or front.rendered
+        cause = cause_of(front.obstacle)
+        # Most names in a DNS log are for programs, and those have no front page to show anybody.
+        if cause is Cause.UNREAD or (cause is not Cause.CHALLENGE and is_machine_name(host_of(front.url))):
+            return Gap(
+                Cause.UNREAD, visit.problem if visit and visit.failure else problem or "it has no page"
+            )
+        return _gap(cause, "its front page", visit.problem if visit and visit.failure else None)
+    if shut := _hidden_by(front, content):
+        return _gap(shut, "its front page")
+    unseen, seen = (
+        Counter(lost),
+        sum(group.weight for group in content.groups if group.is_own) - sum(lost.values()),
+    )
+    entrances: dict[str, Cause] = {}
+    for kind in site.kinds:
+        if not kind.tried:
+            unseen[Cause.TOO_FEW] += kind.size  # type: ignore[assignment]
+        for page in kind.tried:
+            if cause_here := _hidden_by(page, content):
+                unseen[cause_here] += kind.weight * UNSEEN_PAGE_WEIGHT  # type: ignore[assignment]
+                # However small it looks from outside, any number of pages may lie behind it.
+                if page.obstacle and cause_here is not Cause.UNREAD and is_gallery(page.url):
+                    entrances[page.shape] = cause_here
+            elif page.visit and not content.shows_own(page):
+                seen += kind.weight
+    if unseen.total() > TOLERATED_SHARE * (seen + unseen.total()):
+        [(cause, _)] = unseen.most_common(1)
+        return _gap(cause, "many of its pages or pictures", problem if cause is Cause.UNREAD else None)
+    for shape, cause in entrances.items():
+        if not any(page.shape == shape and is_gallery(page.url) for page in site.read):
+            return _gap(cause, "its galleries")
+    return None
+
+
+def cause_of(reason: str | None) -> Cause:
+    return _CAUSES.get(reason, Cause.UNREAD)
+
+
+def _hidden_by(page: Page, content: Content) -> Cause | None:
+    visit = page.visit
+    if visit is None:
+        return cause_of(page.obstacle) if page.obstacle and not is_service(page.url) else None
+    sprites = sum(one.mark == Mark.SPRITE and len(content.shown_on[one.url]) < 3 for one in visit.pictures)
+    if sprites and sprites >= content.showing[page][Role.OWN]:
+        return Cause.OBSCURED
+    if Sign.sign_in in visit.signs and _is_bare(page, visit, content) and not is_service(page.url):
+        return Cause.FORBIDDEN
+    if visit is page.rendered:
+        stuck = {Sign.script_only, Sign.cut_short, Sign.cookie_wall} & set(visit.signs)
+        return Cause.SCRIPTS if stuck and _is_bare(page, visit, content) else None
+    if not is_held_back(page, content):
+        return None
+    # Only a few pages of a kind are tried in the browser, and they speak for the rest.
+    trials = [page.rendered] if page.rendered else [one.rendered for one in page.kind.tried if one.rendered]
+    if trials and any(trial.is_page for trial in trials):
+        return None
+    return _CAUSES.get(trials[0].failure, Cause.SCRIPTS) if trials else Cause.NO_BROWSER
+
+
+def _is_bare(page: Page, visit: Visit, content: Content) -> bool:
+    return visit.text < LITTLE_TEXT and not content.shows_own(page)
+
+
+def _gap(cause: Cause, what: str, problem: str | None = None) -> Gap:
+    return Gap(cause, _WORDS[cause].format(what) + (f" ({problem})" if problem else ""))
