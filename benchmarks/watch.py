@@ -213,12 +213,18 @@ def day(folder: Path, seconds: float) -> None:
             "hosts in the review queue": served.number(select(func.count()).where(sources.c.review)),
             "jobs": served.number(select(func.count()).select_from(jobs)),
             "items": served.number(select(func.sum(jobs.c.total))),
+            "CPU seconds of `serve`": _cpu_seconds([served.process]),
+            "CPU seconds of its workers": _cpu_seconds(served.process.children(recursive=True)),
             "peak MB of `serve`": peak // 10**6,
         }
     print_table(
         [f"A day of {DAY_LINES:,} lines and {DAY_HOSTS:,} hosts", ""],
         [*rows, *((name, f"{n:,}") for name, n in counts.items())],
     )
+
+
+def _cpu_seconds(running: Iterable[psutil.Process]) -> int:
+    return round(sum(sum(process.cpu_times()[:2]) for process in running))
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -1,10 +1,12 @@
 """`serve` and `token`: the API with its dashboard, and who may use them."""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Option
 
 from pixsieve.api.scopes import Scope
+from pixsieve.cli.cluster import SWITCH_SECONDS
 from pixsieve.cli.job_options import MachineFlags, Watch, Workers
 from pixsieve.cli.output import Format, FormatOption, print_rows, say
 from store.errors import BadValue
@@ -30,6 +32,7 @@ def serve(
     settings = machine.settings()
     if watch and settings.broker_url:
         raise BadValue("In a cluster the scheduler does the watching: give --watch to `pixsieve scheduler`.")
+    sys.setswitchinterval(SWITCH_SECONDS)
     server.serve(settings.replacing(watch=watch), host, port, workers)
 
 

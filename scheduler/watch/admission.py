@@ -18,6 +18,8 @@ SITE_NAMES = 50
 MOST_OF_A_DOMAIN = 2000
 ALL_NAMES = 50_000
 MOST_OF_ALL = 200_000
+SITE_WEIGHT = 100
+"""Programs ask far more often than people, and their names would otherwise all go first."""
 
 
 def has_room(name: str, lookups: int, of_domain: int, of_all: int) -> bool:
@@ -41,6 +43,13 @@ def admit(lookups: Mapping[str, int], by_domain: Mapping[str, int], of_all: int)
             admitted.append(name)
             taken[domain] += 1
     return admitted
+
+
+def demand_of(lookups: Mapping[str, int]) -> Counter[str]:
+    """How urgent each name is, and each of their domains."""
+    return with_domains(
+        {name: count * (1 if is_machine_name(name) else SITE_WEIGHT) for name, count in lookups.items()}
+    )
 
 
 def with_domains(lookups: Mapping[str, int]) -> Counter[str]:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, select
 
 from reports.queries.traffic import IN_DEMAND
 from reports.verdicts.judging import catch_up_on
+from scheduler.watch.admission import demand_of
 from scheduler.watch.new_hosts import site_item, unjudged, untried
 from scheduler.watch.standing_jobs import is_paused, seal_job, standing_job
 from scheduler.watch.traffic import lock_visited_hosts
@@ -16,6 +17,7 @@ from store.bulk import among, update_all
 from store.codes import CLUSTER_POOL, URGENT_PRIORITY, CrawlState, JobState
 from store.database import Store
 from store.keys import crawl_key
+from store.names.machine_names import is_machine_name
 from store.queue.clock import queue_time
 from store.queue.items import add_items
 from store.queue.job_options import JobOptions
@@ -26,7 +28,9 @@ from store.schema.watching import visited_hosts
 
 PURPOSE = "visited hosts"
 SITES_PER_PROCESS = 32
-SLOW_SITES_PER_PROCESS = 256
+MACHINE_NAMES_PER_SITE = 4
+"""So many take one site's place, since most end with their first reply."""
+MOST_PER_PROCESS = 256
 SLOW_SECONDS = 15
 """A crawl that takes longer is mostly waiting, and leaves its place to another."""
 SITES_PER_DOMAIN = 8
@@ -88,7 +92,15 @@ def _end_turns(ended: Sequence[Row[Any]], connection: Connection) -> None:
     for host in (host for host in ended if (host.name, host.queued_at) in still):
         if host.outages < RETRIES and _met_an_outage(connection, host):
             again = time + FIRST_RETRY_SECONDS * 2**host.outages
-            turns.append(_Turn(host.name, max(host.visits, 1), again, host.job_id, outages=host.outages + 1))
+            turns.append(
+                _Turn(
+                    host.name,
+                    demand_of({host.name: max(host.visits, 1)})[host.name],
+                    again,
+                    host.job_id,
+                    outages=host.outages + 1,
+                )
+            )
         else:
             turns.append(_Turn(host.name, 0, time + RECONSIDER_SECONDS, host.job_id))
     update_all(connection, visited_hosts, turns)
@@ -104,12 +116,16 @@ def _met_an_outage(connection: Connection, host: Row[Any]) -> bool:
     )
 
 
-def _next_hosts(connection: Connection) -> tuple[Sequence[Row[Any]], int, Counter[str]]:
+def _size(host: Row[Any]) -> float:
+    return 1 / MACHINE_NAMES_PER_SITE if is_machine_name(host.name) else 1
+
+
+def _next_hosts(connection: Connection) -> tuple[Sequence[Row[Any]], float, Counter[str]]:
     """Those in most demand, how many more may be queued, and how many of each domain are."""
     time, queued = queue_time(connection), connection.execute(_QUEUED).all()
     processes = max(1, len(live_processes(connection, Role.WORKER, CLUSTER_POOL)))
-    quick = sum(host.queued_at > time - SLOW_SECONDS for host in queued)
-    room = min(SITES_PER_PROCESS * processes - quick, SLOW_SITES_PER_PROCESS * processes - len(queued))
+    quick = sum(_size(host) for host in queued if host.queued_at > time - SLOW_SECONDS)
+    room = min(SITES_PER_PROCESS * processes - quick, MOST_PER_PROCESS * processes - len(queued))
     by_domain = Counter(host.domain for host in queued)
     if room <= 0:
         return [], 0, by_domain
@@ -118,7 +134,9 @@ def _next_hosts(connection: Connection) -> tuple[Sequence[Row[Any]], int, Counte
         IN_DEMAND, _hosts.not_before <= time, ~among(connection, _hosts.domain, busy)
     )
     return (
-        connection.execute(wanted.order_by(_hosts.demand.desc()).limit(room + SPARE_CANDIDATES)).all(),
+        connection.execute(
+            wanted.order_by(_hosts.demand.desc()).limit(int(room * MACHINE_NAMES_PER_SITE) + SPARE_CANDIDATES)
+        ).all(),
         room,
         by_domain,
     )
@@ -140,8 +158,9 @@ def _queue(options: JobOptions, connection: Connection) -> bool:
     ]
     chosen: list[Row[Any]] = []
     for host in sorted(candidates, key=lambda host: (-host.demand, host.name != host.domain)):
-        if host.name in new and len(chosen) < room and by_domain[host.domain] < SITES_PER_DOMAIN:
+        if host.name in new and room > 0 and by_domain[host.domain] < SITES_PER_DOMAIN:
             by_domain[host.domain] += 1
+            room -= _size(host)
             chosen.append(host)
     if chosen:
         job = standing_job(connection, PURPOSE, options, URGENT_PRIORITY)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from reports.blocklist.targets import without_www
 from reports.verdicts.policy import DAY_SECONDS
 from reports.verdicts.sources import copy_visits
-from scheduler.watch.admission import admit, with_domains
+from scheduler.watch.admission import admit, demand_of, with_domains
 from store.bulk import among, insert_all
 from store.database import Store, now, serialise
 from store.names.machine_names import is_machine_name
@@ -81,7 +81,8 @@ class TrafficCounter:
             visits[name := without_www(host)] += count
             spellings[name] = host
         day, time = int(now(connection) // DAY_SECONDS), queue_time(connection)
-        counted = self._with_room(connection, with_domains(visits), day)
+        counted, earlier = self._with_room(connection, with_domains(visits), day)
+        demand = demand_of(visits + earlier)
         rows = [
             _Visited(
                 name,
@@ -93,34 +94,37 @@ class TrafficCounter:
                 demand,
                 time,
             )
-            for name, demand in sorted(counted.items())
+            for name in sorted(counted)
         ]
         insert_all(connection, visited_hosts, rows, _COUNT_AGAIN)
-        for name in visits.keys() - counted.keys():
+        for name in visits.keys() - counted:
             domain = registrable_domain(name)
             visits[f"{OTHERS}.{domain}" if domain in counted else OTHERS] += visits.pop(name)
         days = [_Traffic(name, day, count) for name, count in sorted(visits.items())]
         insert_all(connection, traffic, days, "visits = traffic.visits + excluded.visits")
-        copy_visits(connection, visits.keys() & counted.keys())
+        copy_visits(connection, visits.keys() & counted)
 
-    def _with_room(self, connection: Connection, demand: Mapping[str, int], day: int) -> dict[str, int]:
-        """The demand for those that have a row, or are to get one. A known source needs no room."""
-        new = dict(demand)
-        counted: dict[str, int] = {}
-        for table in (visited_hosts, sources):
-            known = select(table.c.name).where(among(connection, table.c.name, new))
-            counted |= {name: new.pop(name) for name in connection.scalars(known).all()}
-            if not new:
-                return counted
-        new = {name: count + self._turned_away.take(name) for name, count in new.items()}
+    def _with_room(
+        self, connection: Connection, lookups: Mapping[str, int], day: int
+    ) -> tuple[set[str], Counter[str]]:
+        """Those that have a row or are to get one, and the newcomers' earlier look-ups."""
+        names = set(lookups)
+        for table in (visited_hosts, sources):  # a known source needs no room
+            names -= set(
+                connection.scalars(select(table.c.name).where(among(connection, table.c.name, names)))
+            )
+            if not names:
+                return set(lookups), Counter()
+        new = {name: count + self._turned_away.take(name) for name, count in lookups.items() if name in names}
         today = select(func.count()).where(visited_hosts.c.first_day == day)
         theirs = among(connection, visited_hosts.c.domain, set(map(registrable_domain, new)))
         by_domain = today.add_columns(visited_hosts.c.domain).where(theirs).group_by(visited_hosts.c.domain)
         taken = {domain: count for count, domain in connection.execute(by_domain)}
-        counted |= {name: new.pop(name) for name in admit(new, taken, connection.execute(today).scalar_one())}
-        for name, lookups in new.items():
-            self._turned_away.keep(name, lookups)
-        return counted
+        admitted = admit(new, taken, connection.execute(today).scalar_one())
+        earlier = Counter({name: new.pop(name) - lookups[name] for name in admitted})
+        for name, count in new.items():
+            self._turned_away.keep(name, count)
+        return lookups.keys() - new.keys(), earlier
 
 
 def lock_visited_hosts(connection: Connection) -> None:

@@ -36,7 +36,7 @@ visited_hosts = Table(
     Column("first_day", Integer, nullable=False),
     Column("last_day", Integer, nullable=False),
     counter("visits"),  # the sum of its traffic
-    counter("demand"),  # the visits that wait for an answer; a domain's include those of the names below it
+    counter("demand"),  # how urgently it waits for its turn: see scheduler.watch.admission
     Column("not_before", Double, nullable=False, server_default="0"),  # by store.queue.clock
     Column("job_id", BigInteger),  # the last one that it was given to
     Column("queued_at", Double),  # by store.queue.clock; null once its crawl is over

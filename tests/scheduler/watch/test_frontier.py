@@ -29,6 +29,11 @@ def test_the_most_visited_go_first_and_the_rest_wait_for_room(watched):
     assert len(watched.queued()) == SITES_PER_PROCESS
 
 
+def test_a_site_that_was_visited_once_goes_ahead_of_a_busy_api(watched):
+    watched.look_up(*["api.service.test"] * 50, "site.test")
+    assert watched.queued() == ["site.test", "service.test", "api.service.test"]
+
+
 def test_only_a_fair_verdict_a_ruling_or_a_listing_spares_a_host_its_crawl(watched):
     for action, name in [
         (Action.ALLOW, "allowed.test"),
