@@ -91,7 +91,7 @@ class TrafficCounter:
                 day,
                 day,
                 visits[name],
-                demand,
+                demand[name],
                 time,
             )
             for name in sorted(counted)

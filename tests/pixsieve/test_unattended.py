@@ -1,0 +1,98 @@
+"""From a client's look-up to a block in a real Unbound, with one `serve` and no further command."""
+
+import gzip
+import json
+import os
+import signal
+
+import dns.message
+import dns.query
+import dns.rcode
+from sqlalchemy import select
+
+from store.schema.watching import traffic
+from tests.support.filters import Filters
+from tests.support.programs import program, wait_until
+from tests.support.recipients import webhook_receiver
+from tests.support.server import serve_command
+from tests.support.web import page
+
+PUPIL = "127.0.0.2"
+SITES = ("first.test", "rotated.test", "killed.test", "before-rotation.test", "after-rotation.test")
+
+
+def add_site(web, host, blobs):
+    """The server is the crawler's proxy too, so a route is a whole URL. Each page has another host's picture."""
+    routes = {f"/{number}.jpg": blob for number, blob in enumerate(blobs)}
+    for start in range(0, len(blobs), 4):
+        routes[f"/{start}.html"] = page(
+            [f"/{start + n}.jpg" for n in range(4)] + ["http://photos.example/a.jpg"]
+        )
+    routes["/"] = page(links=[path for path in routes if path.endswith(".html")])
+    for path, route in routes.items():
+        web.add(host, f"http://{host}{path}", route)
+
+
+def test_a_resolver_blocks_what_was_looked_up_also_across_rotations_and_a_kill(pixsieve, web, faces):
+    pixsieve.drill()
+    for host in SITES:
+        add_site(web, host, faces[:20])
+    with Filters(pixsieve) as filters, webhook_receiver() as receiver:
+        log, zone = filters.folder / "unbound.log", filters.folder / "pixsieve.rpz"
+        unbound = filters.unbound(f'{filters.follow("Unbound with RPZ")}\nserver:\n logfile: "{log}"')
+        env = receiver.env | {
+            "PIXSIEVE_WATCH": str(log),
+            "PIXSIEVE_EXPORTS": json.dumps([{"format": "rpz", "path": str(zone)}]),
+            "PIXSIEVE_RELOAD_COMMAND": json.dumps([program("kill"), "-HUP", str(unbound.process.pid)]),
+            "PIXSIEVE_RELOAD_SECONDS": "1",
+            "PIXSIEVE_DNS_SERVER": unbound.address,  # so the crawler's look-ups are in the log
+            "PIXSIEVE_PROXY": f"http://127.0.0.1:{web.port}",
+            "PIXSIEVE_ALLOW_NETWORK": "127.0.0.1/32,::1/128",
+        }
+
+        def is_blocked(host):
+            query = dns.message.make_query(host, "A")
+            return (
+                dns.query.tcp(query, "127.0.0.1", 30, unbound.port, source=PUPIL).rcode()
+                == dns.rcode.NXDOMAIN
+            )
+
+        def listed():
+            return {change["name"] for change in receiver.changes if change["kind"] == "listed"}
+
+        def wait_for_block(*hosts):
+            """It asks for a name below, so that only the one look-up can have set the crawl off."""
+            wait_until(lambda: listed().issuperset(hosts), 120)
+            wait_until(lambda: all(is_blocked(f"_probe.{host}") for host in hosts))
+
+        def rotate(name):
+            log.rename(old := log.with_name(name))
+            unbound.process.send_signal(signal.SIGHUP)
+            wait_until(log.exists)
+            return old
+
+        with serve_command(pixsieve, env) as served:
+            assert not is_blocked("first.test")
+            wait_for_block("first.test")
+            rotate("unbound.log-20270101")
+            assert not is_blocked("rotated.test")
+            wait_for_block("rotated.test")
+            receiver.status = 503
+            assert not is_blocked("killed.test")
+            wait_until(lambda: web.visits("killed.test"))
+            os.killpg(served.process.pid, signal.SIGKILL)
+        assert not is_blocked("before-rotation.test")
+        old = rotate("unbound.log-20270102")
+        old.with_name(f"{old.name}.gz").write_bytes(gzip.compress(old.read_bytes()))
+        old.unlink()
+        assert not is_blocked("after-rotation.test")
+        receiver.status = 200
+        with serve_command(pixsieve, env) as served:
+            wait_for_block(*SITES)
+            with served.store.read() as connection:
+                visits = connection.execute(select(traffic.c.name, traffic.c.visits)).all()
+            changes = served.get("/changes")["items"]
+        assert "127.0.0.1 photos.example. A IN" in log.read_text()
+    assert sorted(visits) == [(host, 1) for host in sorted(SITES)]
+    assert sorted(change["name"] for change in changes if change["kind"] == "listed") == sorted(SITES)
+    assert "http://photos.example/" not in web.paths("photos.example")
