@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sqlalchemy import or_
@@ -10,9 +11,10 @@ from classifiers.sniff import looks_like_image, looks_like_svg
 from pixsieve.policies import check_chain, ready_store
 from pixsieve.settings import Settings
 from reports.verdicts.policy import load_policy
-from scheduler.inputs.reader import STDIN, Access, InputReader, Problem
+from scheduler.inputs.reader import STDIN, Access, InputReader, Problem, is_pipe
 from scheduler.inputs.submission import Entries, NewJob, create_job, fill_job, with_something_to_do
 from scheduler.upkeep.rechecks import is_mixed, is_stale, recheck_items
+from scheduler.watch.sifting import Sieve
 from store.database import Store, open_store
 from store.errors import UserError
 from store.queue.items import NewItem
@@ -49,11 +51,19 @@ def job_options(settings: Settings, **options: Any) -> JobOptions:
 
 
 def input_reader(
-    options: JobOptions, say: Callable[[str], None], access: Access | None = None
+    options: JobOptions, say: Callable[[str], None], access: Access | None = None, sieve: Sieve | None = None
 ) -> InputReader:
     return InputReader(
-        options, access or Access(), lambda head: looks_like_image(head) or looks_like_svg(head), say
+        options,
+        access or Access(),
+        lambda head: looks_like_image(head) or looks_like_svg(head),
+        say,
+        sieve.sift if sieve else None,
     )
+
+
+def sieve_for(settings: Settings, options: JobOptions) -> Sieve:
+    return Sieve(lambda: ready_store(settings), only_new=options.only_new)
 
 
 def start_job(
@@ -70,7 +80,8 @@ def start_job(
         with store.read() as connection:
             check_chain(load_policy(connection).chain, settings)
     job_id, is_new = create_job(store, new, bad_lines)
-    return Started(store, job_id, lambda: fill_job(store, job_id, entries, on_problem) if is_new else None)
+    fill = partial(fill_job, store, job_id, entries, on_problem, from_pipe=any(map(is_pipe, new.inputs)))
+    return Started(store, job_id, fill if is_new else lambda: None)
 
 
 def rechecks(settings: Settings, options: JobOptions) -> Iterator[NewItem]:
@@ -94,7 +105,7 @@ def refill(
     options = JobOptions.from_json(job.options)
 
     def entries() -> Iterator[NewItem | Problem]:
-        reader = input_reader(options, say)
+        reader = input_reader(options, say, sieve=sieve_for(settings, options))
         yield from rechecks(settings, options)
         streams = [text for text in job.inputs if text == STDIN or text.startswith(("/dev/", "/proc/"))]
         yield from reader.read(reader.check([text for text in job.inputs if text not in streams]))

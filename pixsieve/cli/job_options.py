@@ -11,11 +11,13 @@ from pixsieve.cli.output import say
 from store.errors import BadValue
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from pixsieve.jobs import Started
     from pixsieve.settings import Settings
     from scheduler.inputs.reader import Access, Problem
+    from scheduler.watch.sifting import Sieve
+    from store.queue.items import NewItem
 
 PROBLEMS_SHOWN = 100
 
@@ -73,6 +75,9 @@ class JobFlags:
     s3_endpoint: S3Endpoint = None
     s3_anonymous: S3Anonymous = False
     s3_requester_pays: S3RequesterPays = False
+    new: Annotated[
+        bool, Option("--new", help="Leave out sites that are judged, ruled on, listed or just tried.")
+    ] = False
     mixed: Annotated[bool, Option("--mixed", help="Also crawl the mixed sources, to settle them.")] = False
     stale: Annotated[bool, Option("--stale", help="Also recheck the sources whose verdict is old.")] = False
 
@@ -85,9 +90,9 @@ class JobFlags:
         access: "Access | None" = None,
         priority: int = 0,
     ) -> "Started | None":
-        """Make the job; None if it was only to recheck sources and none is due."""
-        from pixsieve.jobs import input_reader, job_options, rechecks, start_job
-        from scheduler.inputs.submission import NewJob
+        """Make the job; None if it was only for what is new or due, and nothing is."""
+        from pixsieve.jobs import input_reader, job_options, rechecks, sieve_for, start_job
+        from scheduler.inputs.submission import NewJob, NothingToScan
         from store.codes import CLUSTER_POOL
 
         inputs = inputs or []
@@ -112,15 +117,33 @@ class JobFlags:
         own = {
             name: getattr(self, name) for name in ("representative", "all_images", "ignore_robots", "column")
         }
-        options = job_options(settings, recheck_mixed=self.mixed, recheck_stale=self.stale, **own)
-        reader = input_reader(options, say, access)
+        options = job_options(
+            settings, recheck_mixed=self.mixed, recheck_stale=self.stale, only_new=self.new, **own
+        )
+        sieve = sieve_for(settings, options)
+        reader = input_reader(options, say, access, sieve)
         kept, due = reader.check(inputs), rechecks(settings, options)
         if (first := next(due, None)) is None and not inputs:
             say("No source needs another look.")
             return None
-        entries = chain(filter(None, [first]), due, reader.read(inputs))
+        entries = chain(filter(None, [first]), due, reader.read(inputs), _telling_what_was_left_out(sieve))
         new = NewJob(kept, reader.with_typed_addresses(inputs), pool, priority)
-        return start_job(settings, new, entries, problem_printer(), runs_here=pool != CLUSTER_POOL)
+        try:
+            return start_job(settings, new, entries, problem_printer(), runs_here=pool != CLUSTER_POOL)
+        except NothingToScan as error:
+            if not self.new or (error.bad_lines and not sieve.known):
+                raise
+        say("Nothing is new.")
+        return None
+
+
+def _telling_what_was_left_out(sieve: "Sieve") -> "Iterator[NewItem]":
+    """It adds no item, and runs once all inputs have been read."""
+    if sieve.known:
+        say(f"Left out as known: {sieve.known:,}.")
+    if sieve.crowded_out:
+        say(f"Left out as rarely visited names of domains with very many: {sieve.crowded_out:,}.")
+    yield from ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ WAIT_SECONDS = 0.25
 
 
 def arrivals(items: Iterable[T], most: int, seconds: float = WAIT_SECONDS) -> Iterator[list[T]]:
-    """The items in groups: each has `most`, or all that came within `seconds`. An error comes in its turn."""
+    """The items in groups: each has `most`, or what came within `seconds`, if anything."""
     waiting: deque[T] = deque()
     errors: list[Exception] = []
     ready, taken, ended = threading.Event(), threading.Event(), threading.Event()
@@ -36,7 +36,6 @@ def arrivals(items: Iterable[T], most: int, seconds: float = WAIT_SECONDS) -> It
             ready.clear()
         group = [waiting.popleft() for _ in range(len(waiting))]
         taken.set()
-        if group:
-            yield group
+        yield group
     if errors:
         raise errors[0]

@@ -2,13 +2,14 @@
 
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Protocol
 
-from scheduler.inputs.lists import BadLine, ListError, read_list
+from scheduler.inputs.lists import BadLine, ListError, ListFile, read_list
 from scheduler.inputs.lists.entries import is_host, is_url, names_a_picture
 from store.codes import Kind
 from store.errors import BadValue, UserError
@@ -40,6 +41,17 @@ class Access:
     bucket: Callable[[ObjectName], str | None] = lambda _: None
 
 
+class Sift(Protocol):
+    def __call__(
+        self, entries: Iterable[NewItem | Problem], /, *, is_log: bool, is_pipe: bool
+    ) -> Iterable[NewItem | Problem]:
+        """What to keep of one input."""
+
+
+def _keep_all(entries: Iterable[NewItem | Problem], **_: bool) -> Iterable[NewItem | Problem]:
+    return entries
+
+
 class InputReader:
     def __init__(
         self,
@@ -47,9 +59,11 @@ class InputReader:
         access: Access,
         is_image: Callable[[bytes], bool],
         say: Callable[[str], None],
+        sift: Sift | None = None,
     ) -> None:
         """`is_image` tells an image from a list by its first bytes. `say` is told how each list is read."""
         self._say = say
+        self._sift: Sift = sift or _keep_all
         self._options = options
         self._access = access
         self._is_image = is_image
@@ -61,38 +75,47 @@ class InputReader:
     def read(self, texts: Iterable[str]) -> Iterator[NewItem | Problem]:
         for text in texts:
             if text == STDIN:
-                yield from self.read_list(sys.stdin.buffer, "stdin", Path.cwd())
+                # Unbuffered, so that a read gives what has come and does not wait for more.
+                with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stream:
+                    yield from self.read_list(stream, "stdin", Path.cwd(), is_pipe=is_pipe(text))
             elif is_folder_pattern(text):
                 for tenant in tenant_folders(Extent.parse(text)):
                     yield from [tenant] if isinstance(tenant, Problem) else _walk(Path(tenant))
             elif (path := _existing_path(text)) is None:
-                yield self.remote_item(text)
+                yield from self._sift([self.remote_item(text)], is_log=False, is_pipe=False)
             elif path.is_dir():
                 yield from _walk(path)
             elif self._is_image_file(path):
                 yield _file_item(path)
             else:
-                with path.open("rb") as stream:
-                    yield from self.read_list(stream, str(path), path.parent)
+                with path.open("rb", buffering=0) as stream:
+                    yield from self.read_list(stream, str(path), path.parent, is_pipe=is_pipe(text))
 
-    def read_list(self, stream: BinaryIO, name: str, folder: Path | None) -> Iterator[NewItem | Problem]:
+    def read_list(
+        self, stream: BinaryIO, name: str, folder: Path | None, *, is_pipe: bool = False
+    ) -> Iterator[NewItem | Problem]:
         """A relative path in the list is looked for here, then in `folder`. With None, no path is read."""
         try:
-            entries = read_list(stream, name, self._options.column)
+            entries = read_list(stream, name, self._options.column, is_pipe=is_pipe)
             if entries.read_as:
                 self._say(f"Reading {name} {entries.read_as}.")
-            for entry in entries:
-                if isinstance(entry, BadLine):
-                    yield Problem(f"{name}, line {entry.line}", entry.problem)
-                    continue
-                try:
-                    yield self._listed_item(entry.text, folder)
-                except BadUrl as error:  # not its quotation: a line may hold a token or a person's name
-                    yield Problem(f"{name}, line {entry.line}", error.cause)
-                except UserError as error:
-                    yield Problem(f"{name}, line {entry.line}", str(error))
+            yield from self._sift(
+                self._items(entries, name, folder), is_log=entries.hosts_only, is_pipe=is_pipe
+            )
         except ListError as error:
             raise UserError(f"Cannot read {error}.") from error
+
+    def _items(self, entries: ListFile, name: str, folder: Path | None) -> Iterator[NewItem | Problem]:
+        for entry in entries:
+            if isinstance(entry, BadLine):
+                yield Problem(f"{name}, line {entry.line}", entry.problem)
+                continue
+            try:
+                yield self._listed_item(entry.text, folder)
+            except BadUrl as error:  # not its quotation: a line may hold a token or a person's name
+                yield Problem(f"{name}, line {entry.line}", error.cause)
+            except UserError as error:
+                yield Problem(f"{name}, line {entry.line}", str(error))
 
     def remote_item(self, text: str) -> NewItem:
         """For a URL, a domain or a bucket that was typed."""
@@ -175,6 +198,15 @@ class InputReader:
             if os.path.isdir(path):  # noqa: PTH112 (a stray "/" in a list must not scan the whole disk)
                 raise BadValue("a folder is scanned only when it is named on the command line")
         raise BadValue("not a URL, a domain or a file that exists")
+
+
+def is_pipe(text: str) -> bool:
+    """Whether this input gives its lines as they are written, and only once."""
+    try:
+        mode = os.stat(sys.stdin.fileno() if text == STDIN else text).st_mode  # noqa: PTH116 (a descriptor)
+    except (OSError, ValueError):
+        return False
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
 
 
 def is_domain(text: str) -> bool:

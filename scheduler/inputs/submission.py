@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 
 from reports.verdicts.policy import current_chain_id
 from reports.verdicts.tenants import split
+from scheduler.inputs.arrivals import arrivals
 from scheduler.inputs.reader import Problem
 from store.codes import CLUSTER_POOL, JobState
 from store.database import Store, Unavailable, serialise
@@ -30,6 +31,12 @@ T = TypeVar("T")
 Entries = Iterable[NewItem | Problem]
 
 
+class NothingToScan(UserError):
+    def __init__(self, bad_lines: int) -> None:
+        super().__init__("The inputs hold nothing to scan.")
+        self.bad_lines = bad_lines
+
+
 @dataclass(frozen=True)
 class NewJob:
     inputs: Sequence[str]
@@ -42,12 +49,13 @@ class NewJob:
 
 def with_something_to_do(entries: Entries, on_problem: Callable[[Problem], None]) -> tuple[Entries, int]:
     """Read as far as the first item, so that unusable inputs make no job. Count the problems before it."""
-    remaining = iter(entries)
-    for problems, entry in enumerate(remaining):
+    remaining, problems = iter(entries), 0
+    for entry in remaining:
         if isinstance(entry, NewItem):
             return chain([entry], remaining), problems
         on_problem(entry)
-    raise UserError("The inputs hold nothing to scan.")
+        problems += 1
+    raise NothingToScan(problems)
 
 
 def create_job(store: Store, new: NewJob, bad_lines: int = 0) -> tuple[int, bool]:
@@ -78,12 +86,19 @@ def create_job(store: Store, new: NewJob, bad_lines: int = 0) -> tuple[int, bool
     return store.write(create)
 
 
-def fill_job(store: Store, job_id: int, entries: Entries, on_problem: Callable[[Problem], None]) -> None:
+def fill_job(
+    store: Store,
+    job_id: int,
+    entries: Entries,
+    on_problem: Callable[[Problem], None],
+    *,
+    from_pipe: bool = False,
+) -> None:
     """Add the items and seal the job. If an input breaks off, what was read still runs."""
     cut_off: list[str] = []
     additions = (
         partial(_add, job_id, ItemRows(job_id, chunk), problems)
-        for chunk, problems in _chunks(entries, on_problem, cut_off)
+        for chunk, problems in _chunks(_with_pauses(entries) if from_pipe else entries, on_problem, cut_off)
     )
     # SQLite's one lock must be free now and then, or the workers could never record.
     if not all(map(store.write, additions) if store.is_sqlite else _written_ahead(store, additions)):
@@ -128,8 +143,15 @@ def _add(job_id: int, rows: ItemRows, problems: int, connection: Connection) -> 
     return True
 
 
+def _with_pauses(entries: Entries) -> Iterator[NewItem | Problem | None]:
+    """None comes whenever what has been read should wait no longer."""
+    for group in arrivals(entries, MAX_CHUNK_ITEMS):
+        yield from group
+        yield None
+
+
 def _chunks(
-    entries: Entries, on_problem: Callable[[Problem], None], cut_off: list[str]
+    entries: Iterable[NewItem | Problem | None], on_problem: Callable[[Problem], None], cut_off: list[str]
 ) -> Iterator[tuple[list[NewItem], int]]:
     chunk: list[NewItem] = []
     size, problems = FIRST_CHUNK_ITEMS, 0
@@ -139,8 +161,9 @@ def _chunks(
                 problems += 1
                 on_problem(entry)
                 continue
-            chunk.append(entry)
-            if len(chunk) >= size:
+            if entry is not None:
+                chunk.append(entry)
+            if len(chunk) >= size or (entry is None and chunk):
                 yield chunk, problems
                 chunk, problems, size = [], 0, min(4 * size, MAX_CHUNK_ITEMS)
     except (UserError, OSError) as error:

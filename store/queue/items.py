@@ -81,6 +81,8 @@ class NewItem(NamedTuple):
     crawl_id: int | None = None
     scope: str = ""
     """A job holds a URL once in each scope: two sites that show one image each get their evidence."""
+    rank: int = 0
+    """Of the hosts that are new to the job, those of lower rank are begun first."""
 
 
 class _ItemRow(NamedTuple):
@@ -103,7 +105,11 @@ class ItemRows:
 
     def __init__(self, job_id: int, new: Sequence[NewItem]) -> None:
         self._job_id = job_id
-        self._lanes = new_lanes(job_id, {(item.origin, item.host) for item in new})
+        ranks = {item.origin: item.rank for item in new if item.rank}
+        self._lanes = [  # as a time, a rank is long past
+            lane._replace(ready_at=float(ranks[lane.origin])) if lane.origin in ranks else lane
+            for lane in new_lanes(job_id, {(item.origin, item.host) for item in new})
+        ]
         lane_ids = {lane.origin: lane.id for lane in self._lanes}
         self._items = [
             _ItemRow(

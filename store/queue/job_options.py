@@ -83,6 +83,8 @@ class JobOptions:
     recheck_stale: bool = False
     """Besides its inputs, the job crawls these sources of the store."""
     s3_requester_pays: bool = False
+    only_new: bool = False
+    """Sites and URLs that are known already are left out of its inputs."""
 
     def __post_init__(self) -> None:
         for option, value, least in [

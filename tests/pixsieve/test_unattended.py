@@ -22,7 +22,7 @@ SITES = ("first.test", "rotated.test", "killed.test", "before-rotation.test", "a
 
 
 def add_site(web, host, blobs):
-    """The server is the crawler's proxy too, so a route is a whole URL. Each page has another host's picture."""
+    """The server is the crawler's proxy too, so a route is a whole URL. Each page shows a foreign picture."""
     routes = {f"/{number}.jpg": blob for number, blob in enumerate(blobs)}
     for start in range(0, len(blobs), 4):
         routes[f"/{start}.html"] = page(

@@ -9,9 +9,11 @@ from pathlib import PurePath
 from typing import BinaryIO
 from urllib.parse import unquote
 
+from scheduler.inputs.arrivals import arrivals
 from scheduler.inputs.lists.columns import HOSTS_ONLY, Column, Wanted
 from scheduler.inputs.lists.entries import (
     MAX_LINE_CHARACTERS,
+    PLAIN_URL,
     TOO_LONG,
     BadLine,
     Entry,
@@ -19,6 +21,7 @@ from scheduler.inputs.lists.entries import (
     ListError,
     Side,
     is_comment_or_blank,
+    is_host,
     trim,
 )
 from scheduler.inputs.lists.hosts import is_local
@@ -51,7 +54,9 @@ class ListFile:
         return self.items
 
 
-def read_list(stream: BinaryIO, name: str, column: str | None = None, *, traffic: bool = False) -> ListFile:
+def read_list(
+    stream: BinaryIO, name: str, column: str | None = None, *, traffic: bool = False, is_pipe: bool = False
+) -> ListFile:
     """Stream a list's entries. `column` is a table's header or number (from 1), or a JSON key.
 
     With `traffic`, the entries are only to be counted: a table gives hosts, and local hosts are kept.
@@ -61,7 +66,7 @@ def read_list(stream: BinaryIO, name: str, column: str | None = None, *, traffic
     wanted = Wanted(column and column.removesuffix(HOSTS_ONLY), hosts_only or traffic)
     with _naming(name):
         lines = read_lines(stream)
-        sample = _take_sample(lines)
+        sample, lines = _sample_of_pipe(lines) if is_pipe else (_take_sample(lines), lines)
         found = _read(sample, chain(sample, lines), name, wanted)
     return replace(found, items=_finished(found.items, name, drop_local=found.hosts_only and not traffic))
 
@@ -79,6 +84,27 @@ def _finished(items: Iterator[Entry | BadLine], name: str, *, drop_local: bool) 
         if drop_local:
             items = (item for item in items if isinstance(item, BadLine) or not is_local(item.text))
         yield from items
+
+
+def _sample_of_pipe(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
+    """With the lines after it. A log or a plain list needs no more than its first lines."""
+    groups = arrivals(lines, _SAMPLE_LINES_WITH_COMMENTS)
+    come: list[Line] = []
+    for group in groups:
+        come += group
+        sample = _take_sample(come)
+        content = [trim(line.text) for line in sample if not is_comment_or_blank(line.text)]
+        if (
+            len(sample) < len(come)
+            or programs_in(sample) is not None
+            or (content and all(map(_is_plain, content)))
+        ):
+            return sample, chain(come[len(sample) :], chain.from_iterable(groups))
+    return come, iter(())
+
+
+def _is_plain(text: str) -> bool:
+    return (PLAIN_URL.fullmatch(text) is not None or is_host(text)) and not re.search("[,;|]", text)
 
 
 def _take_sample(lines: Iterable[Line]) -> list[Line]:
