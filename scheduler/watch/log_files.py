@@ -5,6 +5,7 @@ in the old file until a newer one has a whole line, so there is always content t
 """
 
 import gzip
+import logging
 import os
 import re
 import stat
@@ -12,6 +13,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +23,8 @@ CHUNK_BYTES = 2 * 2**20
 MARK_BYTES = 2048
 _ROTATED = r"(?:[.-](?:(?P<number>\d{1,4})|\d[\dT._-]{4,}|old))?(?:\.gz)?"
 _COARSEST_TIMES_SECONDS = 2
-UNREADABLE = (OSError, EOFError, zlib.error)
+
+log = logging.getLogger(__name__)
 
 
 class Position(NamedTuple):
@@ -54,7 +57,7 @@ class _File:
             raise OSError(None, "it is not a plain file")
         self._raw = path.open("rb")
         self._packed = gzip.GzipFile(fileobj=self._raw) if path.suffix == ".gz" else None
-        self._start, self._block = 0, b""
+        self._start, self._block = 0, bytearray()
 
     @property
     def status(self) -> os.stat_result:
@@ -70,10 +73,15 @@ class _File:
         if self._packed is None:
             return os.pread(self._raw.fileno(), size, start)
         # Reads overlap, and a step back in gzip data would begin again at the top.
-        kept = self._block[start - self._start :] if start >= self._start else b""
-        self._packed.seek(start + len(kept))
-        self._start, self._block = start, kept + self._packed.read(max(0, size - len(kept)))
-        return self._block[:size]
+        kept = self._block[start - self._start :] if start >= self._start else bytearray()
+        self._start, self._block = start, kept
+        try:
+            self._packed.seek(start + len(kept))
+            while (missing := size - len(self._block)) > 0 and (more := self._packed.read1(missing)):
+                self._block += more
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            _warn(f"{self._raw.name} is damaged, so the rest of it is not counted")
+        return bytes(self._block[:size])
 
     def head(self, position: Position) -> bytes:
         return self.read(0, min(position.offset, MARK_BYTES))
@@ -100,7 +108,7 @@ class LogFile:
         return head[: head.rfind(b"\n") + 1] + file.tail(self.position).partition(b"\n")[2]
 
     def read(self) -> Chunk:
-        """The next lines, from this file or a later one. Raises one of UNREADABLE."""
+        """The next lines, from this file or a later one. Raises OSError if the log itself cannot be read."""
         file = self._current()
         if file and file.is_at(self._path):
             return self._read_on(file, self.position.offset, ended=False)
@@ -181,12 +189,12 @@ class LogFile:
     def _generations(self) -> list[Path]:
         """The rotated files that may hold unread lines, the oldest first, and then the log itself."""
         recent = self.position.modified - _COARSEST_TIMES_SECONDS
-        found = sorted(one for one in _rotated(self._path) if one.modified >= recent)
+        found = sorted(one for one in _rotated(self._path.resolve()) if one.modified >= recent)
         # While a file is being compressed, both are there.
         whole = [
             one.path for one in found if one.path.suffix != ".gz" or not one.path.with_suffix("").exists()
         ]
-        return [*whole, self._path]
+        return [*filter(_may_read, whole), self._path]
 
 
 class _Rotated(NamedTuple):
@@ -203,6 +211,18 @@ def _rotated(log: Path) -> Iterator[_Rotated]:
             if entry.name != log.name and (found := pattern.fullmatch(entry.name)):
                 with suppress(FileNotFoundError):
                     yield _Rotated(-int(found["number"] or 0), entry.stat().st_mtime, Path(entry.path))
+
+
+def _may_read(rotated: Path) -> bool:
+    """An old file must never keep today's lines from being read."""
+    if not (readable := os.access(rotated, os.R_OK) and rotated.is_file()):
+        _warn(f"{rotated} cannot be read, so what is left in it is not counted")
+    return readable
+
+
+@lru_cache(maxsize=64)  # once, however often the file is met
+def _warn(text: str) -> None:
+    log.warning("%s", text)
 
 
 def _hash(data: bytes) -> int:

@@ -13,7 +13,7 @@ from scheduler.inputs.lists.hosts import is_local
 from scheduler.inputs.lists.logs.reader import LogReader
 from scheduler.inputs.lists.logs.requests import Asked
 from scheduler.watch.health import Reading, give_up_turn, note_reading, take_turn, watch_row
-from scheduler.watch.log_files import UNREADABLE, Chunk, LogFile, Position, first_position
+from scheduler.watch.log_files import Chunk, LogFile, Position, first_position
 from scheduler.watch.log_streams import Inbox
 from scheduler.watch.own_lookups import CONTACT_SECONDS, OwnLookups
 from scheduler.watch.traffic import TrafficCounter
@@ -104,10 +104,9 @@ class FileWatch:
         try:
             while (file := self._file or self._open()) and self._read(file) and time.monotonic() < deadline:
                 pass
-        except UNREADABLE as error:
+        except OSError as error:
             self.close()
-            cause = error.strerror if isinstance(error, OSError) else None
-            problem = f"Cannot read it, or a file that it was rotated to: {cause or error}."
+            problem = f"Cannot read it: {error.strerror}."
             self._store.write(lambda connection: self._stand_back(connection, problem))
             raise UserError(problem) from error
         except Exception:

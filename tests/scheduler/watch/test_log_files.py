@@ -160,3 +160,25 @@ def test_a_writer_that_keeps_its_offset_after_a_truncation_loses_no_line(log):
 def test_a_line_without_end_does_not_hold_up_those_after_it(log):
     log.write_bytes(b"x" * (2 * log_files.CHUNK_BYTES + 5) + b"\nnext\n")
     assert drain(LogFile(log, first_position())).endswith(b"x\nnext\n")
+
+
+def test_a_damaged_old_file_gives_what_it_can_and_holds_nothing_up(log, caplog):
+    lines = b"".join(b"line %d\n" % number for number in range(50_000))
+    log.write_bytes(lines[:7])
+    drain(file := LogFile(log, first_position()))
+    log.with_name("dns.log.2.gz").write_bytes(gzip.compress(lines)[:-1000])
+    log.with_name("dns.log.1").mkdir()
+    log.write_text("today\n")
+    seen = drain(file)
+    assert seen.startswith(lines[7:400_000])
+    assert seen.endswith(b"today\n")
+    assert len(caplog.messages) == 2
+
+
+def test_a_link_to_a_log_finds_the_rotated_files_beside_the_log(log, tmp_path_factory):
+    (link := tmp_path_factory.mktemp("links") / "current").symlink_to(log)
+    log.write_text("one\n")
+    drain(file := LogFile(link, first_position()))
+    log.with_name("dns.log.1").write_text("one\ntwo\n")
+    log.write_text("three\n")
+    assert drain(file) == b"two\nthree\n"
