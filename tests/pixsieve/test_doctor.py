@@ -1,8 +1,10 @@
+import os
+
 from sqlalchemy import update
 
 from store.schema.evidence import chains
 from tests.support.pictures import photo, saved
-from tests.support.programs import free_port
+from tests.support.programs import free_port, program
 
 
 def findings(pixsieve, *args, **options):
@@ -46,3 +48,11 @@ def test_a_model_other_than_the_store_s_fails(pixsieve):
     with pixsieve.open_store().transaction() as connection:
         connection.execute(update(chains).values(version="0123456789abcdef"))
     assert "expects version 0123456789abcdef" in findings(pixsieve, code=1)["model"]["detail"]
+
+
+def test_the_browser_is_started_and_a_missing_one_gets_its_package_named(pixsieve):
+    missing = findings(pixsieve, env={"PIXSIEVE_BROWSER": "no-such-browser"})["browser"]
+    assert (missing["status"], "apt install chromium" in missing["cure"]) == ("warning", True)
+    found = findings(pixsieve, env={"PIXSIEVE_BROWSER": program("chromium")})["browser"]
+    assert found["detail"].startswith(program("chromium"))
+    assert found["status"] == ("warning" if os.geteuid() == 0 else "ok")

@@ -45,10 +45,12 @@ def serve_app(web, host, files, blobs, *, api_host=None, gated=False, extra="", 
         **{f"/album/{name}": urls for name, urls in albums.items()},
     }.items():
         web.add(
-            api_host, f"/api{path}", Reply(json.dumps(data), headers={"Access-Control-Allow-Origin": "*"})
+            api_host,
+            f"/api/{host}{path}",
+            Reply(json.dumps(data), headers={"Access-Control-Allow-Origin": "*"}),
         )
     shell = f"""<!doctype html><title>Albums</title><link rel=stylesheet href=/assets/main.css>
     <script type=module src=/assets/main.js></script>
-    <div id=root data-api={web.url(api_host, "/api")} {"data-gated=yes" * gated}></div>{extra}"""
+    <div id=root data-api={web.url(api_host, f"/api/{host}")} {"data-gated=yes" * gated}></div>{extra}"""
     web.add(host, "*", Reply(shell, headers={"Content-Type": "text/html"}))
     return web.url(host)
