@@ -2,17 +2,21 @@
 
 from sqlalchemy import Connection
 
+from reports.summaries.trends import forget_endings, note_endings
 from reports.verdicts.sightings import keep_as_partial
 from scheduler.crawl.conclusions import abandon_crawls, forget_crawls, reopen_crawls
-from store.codes import JobState, Outcome
+from scheduler.crawl.retries import restart_crawls
+from store.bulk import among
+from store.codes import JobState, Outcome, Reason
 from store.database import Store, now
 from store.errors import Conflict
-from store.queue.endings import retry_items
-from store.queue.jobs import JobRow, get_job, remove_job, set_job
+from store.queue.endings import drop_items, retry_items
+from store.queue.jobs import JobRow, finished_items, get_job, remove_job, set_job
 from store.queue.lanes import reopen_lanes
 from store.queue.leases import forgive_strikes, take_back_job
 from store.schema.queue import items
 
+NOTHING_TO_RETRY = "Nothing was retried: the sites of its failed items have been scanned again since."
 _UNFINISHED = (JobState.RUNNING, JobState.PAUSED, JobState.FAILED)
 
 
@@ -38,13 +42,17 @@ def resume_job(store: Store, job_id: int, pool: str | None = None) -> None:
 
 
 def retry_job(store: Store, job_id: int, pool: str | None = None) -> int:
-    """Queue the failed items again, and count them."""
+    """Queue the failed items again, and count them. A site whose crawl was rejected is crawled anew."""
 
     def retry(connection: Connection) -> int:
         job = get_job(connection, job_id, lock=True)
         _require(job, "retried", JobState.DONE, *_UNFINISHED)
         failed = (items.c.job_id == job_id) & (items.c.outcome == Outcome.FAILED.value)
-        count = retry_items(connection, job_id, reopen_crawls(connection, job_id, failed))
+        restarted = restart_crawls(connection, job_id, failed)
+        undone = drop_items(connection, job_id, among(connection, items.c.crawl_id, restarted))
+        undone += retry_items(connection, job_id, reopen_crawls(connection, job_id, failed))
+        forget_endings(connection, job_id, undone)
+        count = sum(one.number for one in undone if one.outcome == Outcome.FAILED)
         if count or job.state != JobState.DONE:
             _reopen(connection, job, pool)
         return count
@@ -61,6 +69,8 @@ def cancel_job(store: Store, job_id: int) -> None:
         take_back_job(connection, job_id)
         abandon_crawls(connection, job_id)
         set_job(connection, job_id, state=JobState.CANCELLED, finished_at=job.finished_at or now(connection))
+        if job.state != JobState.CANCELLED and (left := job.total - finished_items(job)):
+            note_endings(connection, job_id, now(connection), {(Outcome.SKIPPED.value, Reason.CANCELLED.value): left})
 
     store.write(cancel)
 
@@ -90,9 +100,8 @@ def _reopen(connection: Connection, job: JobRow, pool: str | None) -> None:
     if job.state == JobState.FAILED:
         forgive_strikes(connection, job.id)
     message = None if job.state == JobState.FAILED else job.message
-    set_job(
-        connection, job.id, state=JobState.RUNNING, pool=pool or job.pool, finished_at=None, message=message
-    )
+    void = dict.fromkeys(["finished_at", "warning", "pace"])
+    set_job(connection, job.id, state=JobState.RUNNING, pool=pool or job.pool, message=message, **void)
 
 
 def _require(job: JobRow, action: str, *states: JobState) -> None:

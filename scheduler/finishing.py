@@ -35,7 +35,7 @@ def _wrap_up(connection: Connection, job_id: int) -> None:
     if not job.message and not job.bad_lines:
         _forget_deleted_files(connection, job)
     if warning := settle_rechecks(connection, job_id):
-        set_job(connection, job_id, message=warning)
+        set_job(connection, job_id, warning=warning)
 
 
 def _mark_done(connection: Connection, job_id: int) -> None:

@@ -13,6 +13,7 @@ from pixsieve.api.runner import Runner
 from pixsieve.api.scopes import Scope
 from pixsieve.api.tokens import Caller
 from pixsieve.settings import Settings
+from store.codes import CLUSTER_POOL
 from store.database import Store
 
 MAX_TEXT_CHARACTERS = 8192
@@ -28,6 +29,11 @@ class Service:
     feeds: Feeds
     runner: Runner | None = None
     """None if a cluster runs the jobs."""
+
+    @property
+    def pool(self) -> str | None:
+        """The one whose jobs this server runs."""
+        return CLUSTER_POOL if self.runner else None
 
 
 async def _service(request: Request) -> Service:

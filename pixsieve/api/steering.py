@@ -17,7 +17,7 @@ class Action(StrEnum):
     RETRY = "retry"
 
 
-_DO: dict[Action, Callable[[Store, int], object]] = {
+_DO: dict[Action, Callable[[Store, int], int | None]] = {
     Action.PAUSE: pause_job,
     Action.RESUME: resume_job,
     Action.CANCEL: cancel_job,
@@ -25,7 +25,8 @@ _DO: dict[Action, Callable[[Store, int], object]] = {
 }
 
 
-def steer(store: Store, job_id: int, action: Action) -> None:
+def steer(store: Store, job_id: int, action: Action) -> bool:
+    """Return False if a retry found nothing to run again."""
     with store.read() as connection:
         job = get_job(connection, job_id)
     # Its files and networks are those of the machine that it was typed on.
@@ -33,4 +34,4 @@ def steer(store: Store, job_id: int, action: Action) -> None:
         raise Conflict(
             f"Job {job_id} is a `scan`. Run `pixsieve jobs {action} {job_id}` where it was started."
         )
-    _DO[action](store, job_id)
+    return _DO[action](store, job_id) != 0

@@ -117,7 +117,7 @@ def _continue(
     from pixsieve.cli.scan import run_here
     from pixsieve.jobs import refill
     from pixsieve.runners.local import new_pool
-    from scheduler.control import resume_job, retry_job
+    from scheduler.control import NOTHING_TO_RETRY, resume_job, retry_job
     from store.database import open_store
     from store.queue.jobs import get_job
 
@@ -129,7 +129,11 @@ def _continue(
     if job.state == JobState.DONE and not (retry and job.failed):
         say(f"Job {job_id} is done" + (", and none of its items failed." if retry else "."))
         return
-    (retry_job if retry else resume_job)(store, job_id, pool)
+    if not retry:
+        resume_job(store, job_id, pool)
+    elif not retry_job(store, job_id, pool) and job.state == JobState.DONE:
+        say(NOTHING_TO_RETRY)
+        return
     if pool is not None:
         run_here(
             settings,

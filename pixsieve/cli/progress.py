@@ -96,7 +96,7 @@ def summarise(store: Store, job_id: int, format: Format) -> None:
 def _line(status: Mapping[str, Any]) -> str:
     parts = [
         f"{status['done']}/{status['total']} done",
-        f"{status['rate']:.0f}/s",
+        *([f"{status['rate']:.0f}/s"] if status["rate"] >= 1 else []),
         f"{status['flagged']} flagged",
         f"{status['failed']} failed",
     ]

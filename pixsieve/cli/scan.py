@@ -46,7 +46,7 @@ def run_here(
     from pixsieve.cli.progress import follow, summarise
     from pixsieve.runners.cpus import usable_cpus
     from pixsieve.runners.setups import setup_for
-    from reports.queries.jobs import refusal_of
+    from reports.queries.obstacles import refusal_of
     from reports.verdicts.policy import chain_by_id
     from store.codes import JobState
     from store.queue.job_options import JobOptions

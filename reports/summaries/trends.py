@@ -1,16 +1,17 @@
 """Running counts for the overview, which must not read the tables that they sum up."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, case, delete, func, insert, select, update
 
 from reports.times import iso
 from store.bulk import insert_all
 from store.codes import Outcome, Verdict
 from store.database import now
+from store.queue.endings import Undone
 from store.schema.summaries import activity, verdict_moves
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -49,6 +50,21 @@ def note_endings(
     ]
     adding = "number = activity.number + excluded.number"
     insert_all(connection, activity, rows, adding)
+
+
+def forget_endings(connection: Connection, job_id: int, undone: Iterable[Undone]) -> None:
+    """So that an item that is retried counts once, as in its job."""
+    counts = Counter[tuple[int, int, str, str]]()
+    for time, outcome, reason, number in undone:
+        for span in KEPT_STEPS:
+            counts[span, int(time // span) * span, outcome, reason] += number
+    for (span, start, outcome, reason), number in sorted(counts.items()):
+        row = update(activity).filter_by(
+            span=span, start=start, slot=job_id % SLOTS, outcome=outcome, reason=reason
+        )
+        # An item that a change of policy made fail was counted under another outcome.
+        rest = case((activity.c.number > number, activity.c.number - number), else_=0)
+        connection.execute(row.values(number=rest))
 
 
 def note_verdicts(connection: Connection, moves: Mapping[str, int]) -> None:
@@ -102,5 +118,5 @@ def recent_activity(connection: Connection, period: Period) -> dict[str, Any]:
         timeline[(start - first) // seconds][outcome] += int(count)
     failed = select(activity.c.reason, total).where(within, activity.c.outcome == Outcome.FAILED.value)
     by_reason = connection.execute(failed.group_by("reason").order_by(total.desc(), "reason"))
-    failures = {reason: int(count) for reason, count in by_reason}
+    failures = {reason: int(count) for reason, count in by_reason if count}
     return {"step_seconds": seconds, "timeline": timeline, "failures": failures}

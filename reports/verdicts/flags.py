@@ -81,5 +81,5 @@ def _flip(connection: Connection, chain_id: int, hashes: list[bytes], old: Judge
     )
     connection.execute(update(pictures).where(of_pictures).values(flagged=new.outcome is Outcome.FLAGGED))
     change_results(connection, of_results, new)
-    flip_items(connection, of_items, old.outcome, new)
+    flip_items(connection, of_items, old, new)
     mark_behind(connection, sources.c.name.in_(select(sightings.c.source).where(of_sightings)))

@@ -20,6 +20,8 @@ jobs = Table(
     Column("idempotency_key", Text, unique=True),
     flag("sealed"),  # all of its inputs have been read
     Column("message", Text),
+    Column("warning", Text),  # about how it ended; a retry makes it void
+    Column("pace", JSON),  # store.queue.pace.Marks
     Column("created_at", Double, nullable=False),
     Column("served_at", Double, nullable=False, server_default="0"),
     Column("finished_at", Double),
@@ -28,13 +30,14 @@ jobs = Table(
     sqlite_autoincrement=True,
 )
 
-tallies = Table(  # for the metrics: they only rise, and outlive their job
+tallies = Table(  # they outlive their job
     "tallies",
     metadata,
     Column("job_id", BigInteger, primary_key=True, autoincrement=False),
     Column("outcome", Text, primary_key=True),
     Column("reason", Text, primary_key=True),
-    counter("number"),
+    counter("number"),  # for the metrics: it only rises
+    counter("standing"),  # of those with a reason: less the ones that were retried since
 )
 
 lanes = Table(  # a job's items for one origin
@@ -85,6 +88,7 @@ items = Table(
     partial_index("items_suspect", "job_id", where="outcome = 'suspect'"),
     partial_index("items_by_batch", "batch_id", where="batch_id IS NOT NULL"),
     partial_index("items_by_content", "sha256", where="sha256 IS NOT NULL"),
+    partial_index("items_by_reason", "job_id", "reason", "outcome", "source", where="reason IS NOT NULL"),
     partial_index("items_by_source", "job_id", "source", where="source IS NOT NULL"),
 )
 

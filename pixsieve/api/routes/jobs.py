@@ -68,7 +68,7 @@ def get_jobs(server: Server, after: AfterId = None, limit: Limit = PAGE_ROWS) ->
 def get_job(job_id: JobId, server: Server) -> Any:
     """Its progress, its workers, and what it is waiting for."""
     with server.store.read() as connection:
-        return job_status(connection, job_id)
+        return job_status(connection, job_id, runs=server.pool)
 
 
 @router.post("/jobs/{job_id}/{action}", dependencies=SUBMIT, response_model=Job)

@@ -75,7 +75,7 @@ def test_a_small_job_passes_a_huge_one_unless_that_has_priority(running, web):
     wait_until(lambda: {batch.job_id for batch in running.batches()} == {urgent})
     running.pixsieve.run("jobs", "priority", huge, 9)
     wait_until(lambda: {batch.job_id for batch in running.batches()} == {huge})
-    status = running.pixsieve.json("jobs", "show", huge)
+    status = wait_until(lambda: (one := running.pixsieve.json("jobs", "show", huge))["seconds_left"] and one)
     assert [worker["id"] for worker in status["workers"]] == [running.live()[0].id]
     assert status["rate"] > 0 < status["seconds_left"]
     for job_id in (huge, urgent):

@@ -1,5 +1,6 @@
 """Turning what went wrong with a request into a reason, and deciding whether to try again."""
 
+import os
 import ssl
 import time
 from collections.abc import Iterator
@@ -45,7 +46,8 @@ def failure_of_error(error: BaseException, timeout: float) -> Failure:
         if isinstance(cause, aiohttp.ClientHttpProxyError):
             return Failure(Reason.CONNECT, f"the proxy answered {cause.status}", retry=cause.status >= 500)
         if isinstance(cause, aiohttp.ClientConnectorError):
-            return Failure(Reason.CONNECT, f"{cause.host}:{cause.port}: {cause.os_error}", retry=True)
+            why = os.strerror(cause.errno) if cause.errno else cause.os_error
+            return Failure(Reason.CONNECT, f"{cause.host}:{cause.port}: {why}", retry=True)
         if isinstance(cause, CutShort | aiohttp.ClientConnectionError | ConnectionError):
             return Failure(Reason.BAD_REPLY, str(CutShort()), retry=True)
     return Failure(Reason.BAD_REPLY, f"not valid HTTP: {getattr(error, 'message', None) or error}")
