@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, func
 
 from classifiers.results import Refusal
-from reports.queries.images import commonest_failure
 from reports.queries.sources import SourceFilter, sources_query
+from reports.queries.troubles import troubles_of
 from store.codes import Cause, Outcome, Reason, Verdict
 from store.schema.evidence import sources
-from store.schema.queue import items
 
 SUSPECTS_SHOWN = 5
+SITES_SHOWN = 3
 
 _RETRY = "`pixsieve jobs retry {job}` tries them again."
 CURES: dict[str, str] = {
@@ -30,6 +30,7 @@ CURES: dict[str, str] = {
     Reason.NOT_AN_IMAGE: "These may be error pages or the wrong column of a list (--column).",
     Reason.ROBOTS: "For sites of your own, scan again with --ignore-robots.",
     Reason.ROBOTS_UNAVAILABLE: _RETRY + " For sites of your own, use --ignore-robots.",
+    Reason.NO_BROWSER: "Then scan their sites again.",
     Reason.RENDER_FAILED: "`pixsieve doctor` tries the browser. " + _RETRY,
     Reason.UNREADABLE: "Check the files' permissions. " + _RETRY,
     Reason.BUCKET_ERROR: "Check the endpoint. " + _RETRY,
@@ -53,19 +54,12 @@ _OTHERWISE = "`pixsieve report failures --job {job}` lists them by host."
 
 def advice_on_failures(connection: Connection, job_id: int) -> list[str]:
     lines = []
-    for outcome in (Outcome.FAILED, Outcome.SKIPPED):
-        worst = commonest_failure(connection, job_id, outcome)
-        if worst and (outcome is Outcome.FAILED or worst.reason == Reason.ROBOTS):
-            cure = CURES.get(worst.reason, _OTHERWISE).format(job=job_id)
-            lines.append(
-                f"Most often {outcome}: {worst.reason} ({worst[1]}), such as: {worst.detail}. {cure}"
-            )
-    unrendered = select(func.count(), func.min(items.c.detail)).where(
-        items.c.job_id == job_id, items.c.reason == Reason.NO_BROWSER
-    )
-    count, cure = connection.execute(unrendered).one()
-    if count:
-        lines.append(f"Pages that need a browser: {count}. {cure} Then scan their sites again.")
+    for outcome, reason, number, examples, has_more in troubles_of(connection, job_id, SITES_SHOWN):
+        if examples and (outcome is Outcome.FAILED or reason in CURES):
+            where = ", ".join(example.source for example in examples) + " and more" * has_more
+            cure = CURES.get(reason, _OTHERWISE).format(job=job_id)
+            detail = examples[0].detail.rstrip(".")
+            lines.append(f"{outcome.capitalize()}: {reason} ({number}) at {where}, such as: {detail}. {cure}")
     return lines
 
 

@@ -70,7 +70,9 @@ def cancel_job(store: Store, job_id: int) -> None:
         abandon_crawls(connection, job_id)
         set_job(connection, job_id, state=JobState.CANCELLED, finished_at=job.finished_at or now(connection))
         if job.state != JobState.CANCELLED and (left := job.total - finished_items(job)):
-            note_endings(connection, job_id, now(connection), {(Outcome.SKIPPED.value, Reason.CANCELLED.value): left})
+            note_endings(
+                connection, job_id, now(connection), {(Outcome.SKIPPED.value, Reason.CANCELLED.value): left}
+            )
 
     store.write(cancel)
 

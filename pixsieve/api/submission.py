@@ -130,7 +130,7 @@ class Submission:
                         raise  # otherwise the job runs on what was read, and says so
         with store.read() as connection:
             reading = {"read_as": " ".join(self._said) or None, "problems": self._problems}
-            return Submitted(job_status(connection, job_id, runs=self._server.pool) | reading, is_new)
+            return Submitted(job_status(connection, job_id, runs=self._service.pool) | reading, is_new)
 
     def _note(self, problem: Problem) -> None:
         if len(self._problems) < PROBLEMS_SHOWN:

@@ -24,7 +24,7 @@ from pixsieve.dashboard.forms.sending import Interruption, receipt_for
 # Both stand in every page, so the sign-in page needs no open route for them.
 _STYLE, _SCRIPT = (
     "\n".join(files(__package__).joinpath(name).read_text("utf-8") for name in names)
-    for names in (("style.css", "forms.css"), ("script.js", "live.js"))
+    for names in (("style.css", "forms.css"), ("script.js", "live.js", "copy.js"))
 )
 
 

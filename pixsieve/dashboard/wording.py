@@ -9,15 +9,21 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from pixsieve.cli.output import printable
+from pixsieve.dashboard.advice import advice_for, plain
 from reports.queries.places import place_in_words
-from store.codes import Outcome
+from store.codes import JobState, Outcome
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
+_RECHECK = re.compile(r"(?<!\S)--(mixed|stale)(?!\S)")
 _COMMAND = re.compile(r"`([^`]+)`")
 
 
 def count(number: float) -> str:
     return f"{number:,.0f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def percent(share: float) -> str:
@@ -34,6 +40,15 @@ def ago(moment: str) -> str:
     if abs(seconds) < 10:
         return "just now"
     return f"{duration(seconds)} ago" if seconds > 0 else f"in {duration(-seconds)}"
+
+
+def date(moment: str) -> str:
+    day = datetime.fromisoformat(moment)
+    return f"{day.day} {day:%B %Y}"
+
+
+def date_and_time(moment: str) -> str:
+    return f"{date(moment)}, {datetime.fromisoformat(moment):%H:%M} UTC"
 
 
 def sentence(text: str) -> str:
@@ -60,7 +75,25 @@ def label(evidence: dict[str, Any]) -> str:
     return evidence["label"] or ("known image" if evidence["outcome"] == Outcome.FLAGGED else "")
 
 
-FILTERS: dict[str, Callable[[Any], str | None]] = {
+def ending(job: dict[str, Any]) -> str:
+    """Its state. `done` alone would pass for a success."""
+    if job["state"] != JobState.DONE or 2 * job["failed"] <= job["total"] - job["skipped"]:
+        return str(job["state"])
+    return "mostly failed" if job["flagged"] or job["clear"] or job["read"] else "all failed"
+
+
+def subject(job: dict[str, Any]) -> str:
+    return _RECHECK.sub(r"(the \1 sources)", job["inputs"]) or "(found by a watch)"
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    "counted": counted,
+    "date": date,
+    "date_and_time": date_and_time,
+    "ending": ending,
+    "subject": subject,
+    "advice": advice_for,
+    "plain": plain,
     "number": count,
     "percent": percent,
     "duration": duration,

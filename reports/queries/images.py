@@ -95,14 +95,6 @@ def list_failures(
     return [dict(zip(FAILURE_COLUMNS, row, strict=True)) for row in rows]
 
 
-def commonest_failure(connection: Connection, job_id: int, outcome: Outcome) -> Row[Any, int, Any] | None:
-    """Its `reason`, its count and one `detail`."""
-    count = func.count().label("items")
-    query = select(items.c.reason, count, func.min(items.c.detail).label("detail"))
-    query = query.where(items.c.job_id == job_id, items.c.outcome == outcome.value).group_by(items.c.reason)
-    return connection.execute(query.order_by(count.desc(), items.c.reason).limit(1)).first()
-
-
 def _not_clear(table: Table) -> ColumnElement[bool]:
     """The condition of a partial index, written out so that it can be used."""
     return table.c.outcome != literal_column("'clear'")

@@ -77,5 +77,3 @@ def list_workers(connection: Connection, pool: str | None = None) -> list[dict[s
         }
         for worker in live_processes(connection, Role.WORKER, pool)
     ]
-
-

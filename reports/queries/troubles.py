@@ -24,10 +24,14 @@ class Trouble(NamedTuple):
     """More sources have it."""
 
 
-def troubles_of(connection: Connection, job_id: int, sources_shown: int, after: str = "") -> list[Trouble]:
-    """The failures first, then the commonest. `after` is the name of a source to go on from."""
+def troubles_of(
+    connection: Connection, job_id: int, sources_shown: int, only: str = "", after: str = ""
+) -> list[Trouble]:
+    """The failures first, then the commonest. `only` names a reason, and `after` a source to go on from."""
     query = select(*tallies.c["outcome", "reason", "standing"])
     query = query.where(tallies.c.job_id == job_id, tallies.c.reason != "", tallies.c.standing > 0)
+    if only:
+        query = query.where(tallies.c.reason == only)
     found = []
     for outcome, reason, number in connection.execute(
         query.order_by(tallies.c.outcome, tallies.c.standing.desc(), tallies.c.reason)

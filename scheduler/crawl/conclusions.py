@@ -111,7 +111,7 @@ def settle_rechecks(connection: Connection, job_id: int) -> str | None:
         return None
     return (
         f"No site was released: {doubts} of {len(rechecks)} rechecks of listed sites failed or showed one "
-        "same page. The crawler may be behind your own filter: name an unfiltered resolver with --dns-server."
+        "same page. The crawler may be behind your own filter: give it an unfiltered resolver (dns_server)."
     )
 
 

@@ -21,5 +21,5 @@ __all__ = [
     "watching",
 ]
 
-REVISION = "0015"
+REVISION = "0016"
 """The newest migration."""

@@ -155,8 +155,10 @@ def test_a_bad_line_is_reported_by_number(scanned):
     assert f"line {len(scanned.rows) + 1}:" in scanned.output
 
 
-def test_the_summary_says_what_to_do_about_the_commonest_failure(scanned):
-    assert "Most often failed: too_large (14)" in scanned.output
+def test_the_summary_says_what_to_do_about_each_failure_and_where_it_was(scanned):
+    assert "Failed: too_large (14)" in scanned.output
+    assert "Failed: connect (1) at dead.test" in scanned.output
+    assert "Errno" not in scanned.output
 
 
 def test_failures_are_counted_by_reason_and_host(scanned):

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from pixsieve.api.context import READ, Server
+from pixsieve.dashboard.advice import advice_for
 from pixsieve.dashboard.charts import Chart, stacked_bars
 from pixsieve.dashboard.rendering import render
 from reports.blocklist.brake import why_held
@@ -38,7 +39,10 @@ def overview(request: Request, server: Server, period: Period = Period.DAY) -> R
         "overview.html",
         **values,
         period=period,
-        failures=activity["failures"],
+        failures=[
+            (advice_for(reason).why.capitalize(), count) for reason, count in activity["failures"].items()
+        ],
+        runs_jobs=server.runner is not None,
         totals={outcome.value: sum(step[outcome] for step in timeline) for outcome in _SERIES},
         ticks=[names[0], names[len(names) // 2], f"{names[-1]} UTC"],
         flagged_chart=_chart(names, timeline, [Outcome.FLAGGED]),
