@@ -72,8 +72,8 @@ def summarise(store: Store, job_id: int, format: Format) -> None:
     with store.read() as connection:
         status = job_status(connection, job_id)
         advice = advice_on(connection, job_id)
-        inputs = get_job(connection, job_id).inputs
-    only_buckets = inputs and all(text.startswith(SCHEME) for text in inputs)
+        job = get_job(connection, job_id)
+    only_buckets = job.inputs and all(text.startswith(SCHEME) for text in job.inputs)
     if format is Format.TABLE:
         counts = ", ".join(f"{status[name]} {name}" for name in ("flagged", "clear", "skipped", "failed"))
         pages = f"; {status['read']} pages or listings read" if status["read"] else ""
@@ -88,7 +88,9 @@ def summarise(store: Store, job_id: int, format: Format) -> None:
         raise UserError(status["message"] or f"Job {job_id} was {status['state']} before it was done.")
     if status["message"]:
         say(status["message"])
-    if not (status["flagged"] or status["clear"] or (status["read"] and not only_buckets)):
+    judged = status["flagged"] or status["clear"] or (status["read"] and not only_buckets)
+    # Most of the new names in a log are no sites.
+    if not judged and not job.options.get("only_new"):
         say("Nothing could be judged.")
         raise typer.Exit(1)
 
