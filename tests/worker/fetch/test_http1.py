@@ -56,6 +56,8 @@ def test_a_damaged_reply_is_read_or_refused_as_bad_http(reply, at, removed, put)
         (b"HTTP/1.1 200 OK" + b"\r" * 300_000, "longer than"),
         (b"HTTP/1.1 200 OK\r\nA: b\r\n", "broke"),
         (b"<html>No head.", "begins with"),
+        (b"HTTP/1.1 100\n\n" * 1000 + message(BODY), "interim replies"),
+        (chunked(BODY, last=b"0\r\n" + b"a: b\r\n" * 5000 + b"\r\n"), "trailers"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -80,3 +82,9 @@ def test_a_reply_with_no_head_is_a_body_where_that_is_allowed():
 def test_no_text_can_add_a_line_to_a_request(method, target, headers):
     with pytest.raises(httpx.LocalProtocolError):
         request_head(httpx.Request(method, "http://a.test/", headers=headers), target)
+
+
+@pytest.mark.parametrize("size", [1, 1500])
+@pytest.mark.parametrize("before", [b"\r\n\r\n", b"\n\n", b"HTTP/1.1 100 Continue\r\n\r\n\r\n\r\n"])
+def test_empty_lines_before_the_status_end_no_head(before, size):
+    assert read(before + message(BODY), size) == (200, BODY)

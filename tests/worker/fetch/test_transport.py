@@ -69,6 +69,24 @@ def test_a_kept_connection_that_the_server_drops_costs_no_attempt(web):
     assert bodies(*urls) == [b"one", b"two"]
 
 
+@pytest.mark.parametrize(
+    ("first", "late"),
+    [
+        (message(b"one"), b"and more than was announced"),
+        (b"HTTP/1.1 204 No Content\r\nContent-Length: 44\r\n\r\n", message(b"wrong")),
+    ],
+    ids=["a length that is too short", "a body where none may be"],
+)
+def test_the_late_end_of_one_reply_does_not_spoil_the_next(web, first, late):
+    def after_the_leftovers(request):
+        if request.client_address[1] == web.log[0].client_port:
+            request.wfile.write(late)
+        Reply("two")(request)
+
+    urls = web.add("a.test", "/1", staying_open(first)), web.add("a.test", "/2", after_the_leftovers)
+    assert bodies(*urls)[1] == b"two"
+
+
 @pytest.mark.parametrize("size", [140_000, 300_000, 700_000])
 def test_a_slow_reader_loses_nothing_when_tls_ends_with_no_close_notify(root, size):
     with Web(Certificate("a", root, hosts=["a.test"]).server_context()) as web:

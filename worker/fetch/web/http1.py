@@ -12,6 +12,8 @@ import httpx
 
 MAX_HEAD_BYTES = 256 * 1024
 MAX_CHUNK_LINE_BYTES = 16 * 1024
+MAX_INTERIM_REPLIES = 32
+MAX_TRAILERS = 1000
 MAX_BYTES_BEFORE_STATUS = 4
 
 _TOKEN = rb"[!#$%&'*+.^_`|~0-9A-Za-z-]++"
@@ -74,7 +76,9 @@ def parse_head(text: bytes, method: str) -> Head:
     lengths, codings, options = (framing.get(name, set()) - {b""} for name in _FRAMING)
     keep_alive = b"close" not in options and (modern or b"keep-alive" in options) and status != 101
     if status in _NO_BODY or method == "HEAD":
-        return Head(status, fields, length=0, keep_alive=keep_alive)
+        # Some servers send the body all the same, and it would pass for the next reply.
+        announced = status != 304 and method != "HEAD" and bool(lengths - {b"0"})
+        return Head(status, fields, length=0, keep_alive=keep_alive and not announced and not codings)
     if modern and b"chunked" in codings:
         return Head(status, fields, chunked=True, keep_alive=keep_alive)
     if len(lengths) > 1:
@@ -100,18 +104,24 @@ def _without_repeats(fields: list[tuple[bytes, bytes]]) -> list[tuple[bytes, byt
 
 async def read_head(incoming: Incoming, method: str, *, may_be_bare: bool) -> Head:
     """`may_be_bare`: a reply with no head at all is taken for HTTP/0.9."""
-    buffer, searched = incoming.buffer, 0
+    for number in range(MAX_INTERIM_REPLIES + 1):
+        head = await _next_head(incoming, method, may_be_bare=may_be_bare and not number)
+        if not 100 <= head.status < 200 or head.status == 101:
+            return head
+    raise httpx.RemoteProtocolError(f"it sends more than {MAX_INTERIM_REPLIES} interim replies")
+
+
+async def _next_head(incoming: Incoming, method: str, *, may_be_bare: bool) -> Head:
+    # The bytes before the status may be empty lines, which end nothing.
+    buffer, searched = incoming.buffer, MAX_BYTES_BEFORE_STATUS
     while True:
         if len(buffer) >= MAX_BYTES_BEFORE_STATUS + len("http") and not _STATUS.match(buffer, 0, 8):
             return Head(200, []) if may_be_bare else parse_head(bytes(buffer), method)
         if end := _HEAD_END.search(buffer, searched, MAX_HEAD_BYTES):
-            head, searched = parse_head(_take(buffer, end.end()), method), 0
-            if not 100 <= head.status < 200 or head.status == 101:
-                return head
-            continue
+            return parse_head(_take(buffer, end.end()), method)
         if len(buffer) >= MAX_HEAD_BYTES:
             raise httpx.RemoteProtocolError(f"its headers are longer than {MAX_HEAD_BYTES} bytes")
-        searched = max(len(buffer) - 2, 0)
+        searched = max(len(buffer) - 2, searched)
         if not await incoming.more():
             # Routers and small scripts end a redirect without the empty line.
             if buffer.endswith(b"\n") and 300 < (head := parse_head(bytes(buffer), method)).status < 304:
@@ -142,10 +152,12 @@ async def read_content(incoming: Incoming, head: Head) -> AsyncIterator[bytes]:
 async def _chunk_size(incoming: Incoming) -> int:
     if not (found := _CHUNK_SIZE.fullmatch(await _line(incoming))):
         raise httpx.RemoteProtocolError("a chunk has no size")
-    size = int(found[1], 16)
-    while not size and await _line(incoming):
-        pass  # trailers
-    return size
+    if size := int(found[1], 16):
+        return size
+    for _ in range(MAX_TRAILERS + 1):
+        if not await _line(incoming):
+            return 0
+    raise httpx.RemoteProtocolError(f"it sends more than {MAX_TRAILERS} trailers")
 
 
 async def _line(incoming: Incoming) -> bytes:

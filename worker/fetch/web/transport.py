@@ -52,8 +52,9 @@ class Transport(httpx.AsyncBaseTransport):
                 )
             except BaseException as error:
                 connection.close()
-                # The server may close an idle connection just as it is used again.
-                if isinstance(error, CutShort) and reused and not exchange.buffer:
+                # The server may close an idle connection just as it is used again, or have sent more
+                # than it announced for the reply before. Neither is this request's fault.
+                if isinstance(error, httpx.RemoteProtocolError) and reused:
                     continue
                 raise
             return httpx.Response(head.status, headers=head.fields, stream=exchange, request=request)
