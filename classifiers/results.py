@@ -1,6 +1,6 @@
 """What a chain says about one file, and the limits it works within."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -40,6 +40,16 @@ class Gap(NamedTuple):
 
 def gap_of(missing_share: float, reason: Refusal, detail: str) -> Gap | None:
     return Gap(reason, detail) if missing_share > MAX_MISSING_SHARE else None
+
+
+def with_sum(scores: Mapping[str, float], labels: Sequence[str]) -> Mapping[str, float]:
+    """One frame's scores, and under a name such as `porn+hentai` the sum of these labels of one softmax.
+
+    Once frames are merged, nobody can tell any more which labels scored together.
+    """
+    if len(labels) < 2:
+        return scores
+    return {"+".join(labels): min(1.0, sum(scores[label] for label in labels)), **scores}
 
 
 class Place(NamedTuple):

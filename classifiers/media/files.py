@@ -3,15 +3,16 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from classifiers.errors import RefusedImageError
 from classifiers.media import sandbox, svg
 from classifiers.media.remote_file import Read
 from classifiers.media.stills import Stills, combine
-from classifiers.results import Gap, Refusal, Refused, Scored
+from classifiers.results import Gap, Refusal, Refused, Scored, with_sum
 from classifiers.sniff import PDF, PLAYLIST, VIDEO, file_kind, looks_like_svg
+from classifiers.stages.model import adult_labels
 
 if TYPE_CHECKING:
     from classifiers.chain import Chain
@@ -90,8 +91,15 @@ def files_of(subject: Subject) -> list[bytes]:
 
 def classify_all(chain: "Chain", subjects: Sequence[Subject]) -> list[Scored | Refused]:
     results = iter(chain.classify([blob for one in subjects for blob in files_of(one)]))
+    sums = [adult_labels(softmax) for softmax in chain.spec.softmaxes]
+
+    def next_still() -> Scored | Refused:
+        if isinstance(result := next(results), Scored):
+            return replace(result, scores=reduce(with_sum, sums, result.scores))
+        return result
+
     return [
-        combine(one, list(islice(results, len(one.stills)))) if isinstance(one, Stills) else next(results)
+        combine(one, [next_still() for _ in one.stills]) if isinstance(one, Stills) else next(results)
         for one in subjects
     ]
 

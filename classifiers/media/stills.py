@@ -66,7 +66,7 @@ def combine(taken: Stills, results: Sequence[Scored | Refused]) -> Scored | Refu
     pictures = [result for _, result in scored if not result.graphic] or [result for _, result in scored]
     scores, places = {}, {}
     for label in pictures[0].scores:
-        of_each = [result.scores[label] for _, result in scored]
+        of_each = [result.scores.get(label, 0.0) for _, result in scored]
         scores[label] = pooled(of_each, len(pictures))
         places[label] = scored[of_each.index(max(of_each))][0]
     # The hash is of the middle, since all the videos of a site may begin and end alike.

@@ -1,5 +1,6 @@
 """Run an ONNX image classifier."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from classifiers.decode import Picture
 from classifiers.errors import ClassifierError, RefusedImageError
 from classifiers.model.config import ModelConfig
 from classifiers.pixels import Pixels
-from classifiers.results import Refusal
+from classifiers.results import Refusal, with_sum
 from classifiers.stages import Finding, PerPictureStage, Runtime
 
 _PASSES_THROUGH = frozenset({"Result", "Convert", "Reshape", "Squeeze", "Unsqueeze"})
@@ -19,8 +20,8 @@ _PASSES_THROUGH = frozenset({"Result", "Convert", "Reshape", "Squeeze", "Unsquee
 class OnnxClassifier(PerPictureStage):
     """Building one proves that the network loads, runs and fits its config."""
 
-    def __init__(self, path: Path, config: ModelConfig, runtime: Runtime) -> None:
-        self._config = config
+    def __init__(self, path: Path, config: ModelConfig, runtime: Runtime, adult: Sequence[str]) -> None:
+        self._config, self._adult = config, adult
         width, height = config.preprocessing.size
         try:
             core = ov.Core()
@@ -48,10 +49,11 @@ class OnnxClassifier(PerPictureStage):
         self.independent = last == "Sigmoid" or (config.multi_label and last != "Softmax")
 
     def examine_one(self, picture: Picture, *, explain: bool = False) -> Finding:
-        frames = [self._scores(frame) for frame in picture.frames]
+        summed = self._adult if len(picture.frames) > 1 and not self.independent else ()
+        frames = [with_sum(self._scores(frame), summed) for frame in picture.frames]
         scores = {label: max(frame[label] for frame in frames) for label in frames[0]}
         width, height = self._config.preprocessing.size
-        return Finding(scores, f"{len(scores)} labels, judged at {width}x{height}")
+        return Finding(scores, f"{len(set(self._config.classes))} labels, judged at {width}x{height}")
 
     def _scores(self, frame: Pixels) -> dict[str, float]:
         values = self._outputs(frame)

@@ -1,5 +1,6 @@
 """A user's own classifier as a stage."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -26,7 +27,7 @@ def describe(options: Options, runtime: Runtime) -> StageInfo:
     pin = Pin(**options["pin"])
     config = read_config(model_folder(pin, runtime.cache_dir))
     labels = tuple(dict.fromkeys(config.classes))
-    flags = tuple(label for label in labels if label in ADULT_LABELS)
+    flags = adult_labels(labels)
     version = f"{REVISION}-{pin.sha256}"
     short_side, softmax = max(config.preprocessing.resized), options.get("softmax", False)
     return StageInfo(labels, version, flags, options=options, short_side=short_side, softmax=softmax)
@@ -38,7 +39,12 @@ def load(options: Options, runtime: Runtime) -> "OnnxClassifier":
 
     pin = Pin(**options["pin"])
     folder = model_folder(pin, runtime.cache_dir)
-    return OnnxClassifier(folder / pin.files[0], read_config(folder), runtime)
+    config = read_config(folder)
+    return OnnxClassifier(folder / pin.files[0], config, runtime, adult_labels(config.classes))
+
+
+def adult_labels(labels: Iterable[str]) -> tuple[str, ...]:
+    return tuple(label for label in dict.fromkeys(labels) if label in ADULT_LABELS)
 
 
 def _pinned(options: Options, runtime: Runtime) -> Pin:

@@ -62,7 +62,7 @@ def explain(
         raise _no_score(file, result.reason, result.detail)
     explanation = chain.explain(blob)
     scores, rule = rounded(result.scores), policy.rule
-    label = max(rule.flags, key=scores.__getitem__)
+    label, score = rule.highest_label(scores), rule.score(scores)
     outcome, _, unseen = judged(rule.is_flagged(scores), *result.gap or ())
     place = worst_place(result.places or {}, scores, rule)
     record = {
@@ -71,7 +71,7 @@ def explain(
         "outcome": outcome.value,
         **({"detail": unseen} if unseen else {}),
         "label": label,
-        "score": scores[label],
+        "score": score,
         "threshold": rule.threshold,
         **{name: value for name, value in place.items() if value is not None},
         **({"similarity": _similarity(explanation, compare)} if compare else {}),
@@ -79,7 +79,7 @@ def explain(
         "stages": [_step_row(step) for step in explanation.steps],
     }
     headline = f"Flagged: {label}" if outcome == "flagged" else f"{outcome.capitalize()}: score"
-    _draw(blob, explanation, f"{headline} {scores[label]:.2f}", skin_method, out)
+    _draw(blob, explanation, f"{headline} {score:.2f}", skin_method, out)
     if unwarp:
         (saved := out.with_suffix(".panorama.png")).write_bytes(blob)
         say(f"Saved the panorama as {saved}.")

@@ -10,7 +10,7 @@ def worst_place(
     places: Mapping[str, Sequence[float | None]], scores: Mapping[str, float], rule: FlagRule
 ) -> dict[str, Any]:
     """`places` holds a second and a page for each label, and nothing for a plain picture."""
-    second, page = places.get(max(rule.flags, key=lambda label: scores.get(label, 0)), (None, None))
+    second, page = places.get(rule.highest_label(scores), (None, None))
     return {"frame_time": second, "pdf_page": page}
 
 

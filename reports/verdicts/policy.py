@@ -31,8 +31,18 @@ class FlagRule:
             raise BadValue(f"The threshold must be above 0 and at most 1, not {self.threshold}.")
 
     def score(self, scores: Mapping[str, float]) -> float:
-        highest = max(scores.get(label, 0.0) for label in self.flags)
+        highest = scores.get(self.highest_label(scores), 0.0)
         return max([highest, *(self._flagged_share(scores, labels) for labels in self.softmaxes)])
+
+    def highest_label(self, scores: Mapping[str, float]) -> str:
+        """Of those that count. A file of several frames may have one such as `porn+hentai`: a frame's sum."""
+        sums = [
+            name
+            for softmax in self.softmaxes
+            for name in scores
+            if "+" in name and all(part in self.flags and part in softmax for part in name.split("+"))
+        ]
+        return max((*self.flags, *sums), key=lambda label: scores.get(label, 0.0))
 
     def _flagged_share(self, scores: Mapping[str, float], softmax: tuple[str, ...]) -> float:
         flagged = sum(scores.get(label, 0.0) for label in self.flags if label in softmax)

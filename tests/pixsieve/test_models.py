@@ -20,6 +20,7 @@ from classifiers.model.source import pin_model
 from reports.verdicts.policy import FlagRule, rounded
 from store.model_files import forget_unused_models, read_model, save_model
 from store.schema.evidence import model_files
+from tests.support.clips import clip
 from tests.support.onnx_models import colour_model, running_hub
 from tests.support.pictures import photo, saved
 from tests.support.programs import ROOT, free_port
@@ -172,6 +173,24 @@ def test_flagged_classes_of_one_softmax_add_up_and_follow_the_policy(pixsieve):
     assert outcome() == ("flagged", 0.95)
     pixsieve.run("policy", "set", "--flag", "porn", "--yes")
     assert outcome() == ("clear", 0.48)
+
+
+def test_the_classes_add_up_also_beside_a_harmless_frame_and_in_explain(pixsieve):
+    yellow, blue = (Image.fromarray(swatch(colour)) for colour in (YELLOW, (20, 20, 230)))
+    files = {
+        "still.png": saved(yellow, "PNG"),
+        "moving.png": saved(blue, "PNG", save_all=True, append_images=[yellow]),
+        "clip.mp4": clip([blue, yellow], rate=1, key_every=1),
+    }
+    still, *others = (write(pixsieve, name, blob) for name, blob in files.items())
+    pixsieve.run("policy", "set", "--model", colour_model(pixsieve.folder / "model", labels=LABELS))
+    assert round(pixsieve.json("explain", still)["score"], 2) == 0.95
+    pixsieve.run("scan", *others)
+    rows = [pixsieve.images()[str(pixsieve.folder / path)] for path in others]
+    assert all(row["outcome"] == "flagged" and row["score"] > 0.9 for row in rows)
+    assert rows[1]["frame_time"] == 1
+    pixsieve.run("policy", "set", "--flag", "porn", "--yes")
+    assert all(row["score"] < 0.6 for row in pixsieve.images().values())
 
 
 def test_independent_labels_and_different_frames_do_not_add_up(pixsieve):
