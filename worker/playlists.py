@@ -87,7 +87,10 @@ class PlaylistReader:
 
     async def _small(self, part: Part) -> bytes:
         if part.url.startswith("data:"):
-            return b64decode(part.url.partition(",")[2] + "==")[:MAX_HEADER_BYTES]
+            try:
+                return b64decode(part.url.partition(",")[2] + "==")[:MAX_HEADER_BYTES]
+            except ValueError:
+                raise Failure(Refusal.CORRUPT_VIDEO, "the playlist holds a damaged key or header") from None
         return (await self._fetch(part, MAX_HEADER_BYTES))[1]
 
     async def _take_stills(self) -> Stills:

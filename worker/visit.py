@@ -132,7 +132,7 @@ class Visitor:
             return await self._media.playlist(parts)
         with self._timing("fetch"):
             fetched = await self._fetchers.get(item.kind, self.web).fetch(item, attempt)
-            if isinstance(fetched, FetchedImage) and fetched.size:
+            if isinstance(fetched, FetchedImage) and fetched.size is not None:
                 fetched = await parts.large_video(fetched, self._work.options.limits.max_image_bytes)
         if isinstance(fetched, FetchedVideo):
             image, fetched = await self._media.by_ranges(fetched), fetched.file

@@ -51,4 +51,7 @@ def choose(packets: Sequence[PacketFacts], count: int, frame_pixels: int) -> tup
         else:
             unseen += changed
     spare = [index for index, packet in enumerate(packets) if packet.key and index not in chosen]
-    return sorted({*chosen, *spare[: count - len(chosen)]}), unseen
+    # Spread, since one wild timestamp puts all the other packets into a single stretch.
+    room = count - len(chosen)
+    chosen += [spare[(2 * step + 1) * len(spare) // (2 * room)] for step in range(room) if spare]
+    return sorted(set(chosen)), unseen

@@ -52,6 +52,9 @@ def extract(reader: str, task: Task, read: Read) -> Stills:
     except _Died:
         with suppress(subprocess.TimeoutExpired):  # so that the status is its own
             child.wait(1)
+        # A kill says nothing of the file, and a partial result would be kept under its SHA-256 for good.
+        if child.returncode == -signal.SIGKILL:
+            stills.clear()
         gap = _cause_of_death(_end(child))
     except BaseException:
         _end(child)

@@ -96,10 +96,17 @@ class _Track:
 @contextmanager
 def _opened(file: RangeFile, demuxer: str, task: Task) -> Iterator[_Track | None]:
     with av.open(file, "r", demuxer, _OPTIONS) as container:
-        stream = container.streams.best("video") or next(iter(container.streams.video), None)
+        stream = min(container.streams.video, key=_rank, default=None)
         if stream is None and not container.streams.audio:
             raise RefusedImageError(DAMAGED, "it holds neither video nor sound")
         yield None if stream is None else _Track(container, stream, min(task.max_pixels, MAX_FRAME_PIXELS))
+
+
+def _rank(stream: av.VideoStream) -> tuple[bool, bool, int]:
+    """A browser plays the first track that is switched on. FFmpeg's choice, the richest, could be a decoy."""
+    kind = av.stream.Disposition
+    is_cover = bool(stream.disposition & (kind.attached_pic | kind.timed_thumbnails))
+    return is_cover, not stream.disposition & kind.default, stream.index
 
 
 def _ticks(packet: Any) -> int:

@@ -94,6 +94,13 @@ def test_what_there_is_of_a_cut_last_frame_is_seen(format):
     assert difference(picture.frames[-1][:128], IMAGE.crop((0, 0, 256, 128))) < 7
 
 
+@pytest.mark.parametrize("bytes_on", [9, 1000])
+def test_a_gif_that_is_cut_soon_after_its_first_frame_has_a_gap(bytes_on):
+    blob = animation(IMAGE, "GIF", frames=10)
+    second_frame = blob.index(b"\0!\xf9\x04", 2000) + 1
+    assert decode(blob[: second_frame + bytes_on]).gap
+
+
 @pytest.mark.parametrize("format", ["PNG", "WEBP"])
 def test_an_animation_that_lacks_frames_it_declares_has_a_gap(format):
     assert decode(cut(animation(IMAGE, format, frames=10), 0.5)).gap

@@ -9,7 +9,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.clips import clip, endless_pdf, film, opened, pdf, slow_pdf, title_card
+from tests.support.clips import (
+    clip,
+    endless_pdf,
+    film,
+    opened,
+    pdf,
+    slow_clip,
+    slow_pdf,
+    swelling_clip,
+    title_card,
+)
+from tests.support.filters import Filters
 from tests.support.pictures import photo, saved
 from tests.support.streaming import KEY, Served, encrypted, fragments, playlist, segments
 from tests.support.web import Reply, Web, page, redirect
@@ -88,6 +99,7 @@ def add_playlists(web):
         "robots": playlist([web.add("shy.test", "/0.ts", parts[0])]),
         "file": playlist([f"file://{__file__}", "s3://bucket/0.ts"]),
         "drm": playlist(plain, '#EXT-X-KEY:METHOD=SAMPLE-AES,URI="skd://key"'),
+        "bad-key": playlist(plain, '#EXT-X-KEY:METHOD=AES-128,URI="data:;base64,A"'),
         "holes": playlist([plain[4], web.url("cdn.test", "/gone.ts")]),
     }
     return {name: web.add("hls.test", f"/{name}.m3u8", Reply(text)) for name, text in texts.items()}
@@ -104,6 +116,7 @@ def scan(new_pixsieve, files):
         "gigabyte": Served(gigabyte),
         "no-ranges": Served(medium, ranges=False),
         "no-ranges-huge": Served(film([COFFEE], 80 * MB, "matroska", seconds=80), ranges=False),
+        "only-ranges-have-a-length": Served(film(STORY, 80 * MB, seconds=80), length=False),
         "no-length": Served(film([FACE], 80 * MB, "matroska", seconds=80), ranges=False, length=False),
     }
     with Web() as web:
@@ -154,6 +167,10 @@ def test_without_ranges_a_video_is_read_whole_or_only_a_flag_on_its_start_counts
     assert max(scan.sent["no-ranges-huge"], scan.sent["no-length"]) < 30 * MB
 
 
+def test_a_video_whose_first_reply_has_no_length_is_still_read_by_ranges(scan):
+    assert 50 <= scan.served["only-ranges-have-a-length"]["frame_time"] < 60
+
+
 @pytest.mark.parametrize(
     ("name", "times"), [("master", (10, 11)), ("aes", (10, 11)), ("moved", (10, 11)), ("ranges", (5,))]
 )
@@ -166,6 +183,7 @@ def test_hls_obeys_robots_on_the_segments_host_and_never_leads_to_a_file(scan):
     assert ending(scan.served["robots"]) == ("skipped", "robots")
     assert scan.web.paths("shy.test") == ["/robots.txt"]
     assert ending(scan.served["file"]) == ending(scan.served["holes"]) == ("failed", "corrupt_video")
+    assert ending(scan.served["bad-key"]) == ("failed", "corrupt_video")
     assert ending(scan.served["drm"]) == ("failed", "encrypted")
     assert len([path for path in scan.web.paths("cdn.test") if path.startswith("/aes/")]) == 8
 
@@ -227,6 +245,47 @@ def test_hostile_documents_fail_alone(pixsieve, files):
     assert [ending(rows[name]) for name in hostile] == [("failed", "too_costly")] * 2
     assert "10 CPU seconds" in rows["slow.pdf"]["detail"]
     assert rows["story.mp4"]["outcome"] == rows["paper.pdf"]["outcome"] == "clear"
+
+
+def test_hostile_videos_fail_alone(pixsieve, files):
+    hostile = {
+        "huge.mkv": swelling_clip(small_start=False),
+        "swelling.mkv": swelling_clip(small_start=True),
+        "slow.mkv": slow_clip(),
+    }
+    (folder := pixsieve.folder / "files").mkdir()
+    for name, blob in (hostile | {"story.mp4": files["story.mp4"]}).items():
+        (folder / name).write_bytes(blob)
+    pixsieve.drill().run("scan", folder)
+    rows = {url.rpartition("/")[2]: row for url, row in pixsieve.images().items()}
+    assert [ending(rows[name]) for name in hostile] == [
+        *[("failed", "corrupt_video")] * 2,  # The decoder refuses such frames before it sets memory aside.
+        ("failed", "too_costly"),
+    ]
+    assert "10 CPU seconds" in rows["slow.mkv"]["detail"]
+    assert rows["story.mp4"]["outcome"] == "flagged"
+
+
+def test_each_kind_of_file_ends_alike_under_celery_and_behind_a_proxy(cluster, files, web):
+    pixsieve = cluster.pixsieve
+    urls = {name: web.add("files.test", f"/{name}", blob) for name, blob in files.items()}
+    long = web.add("films.test", "/long.mp4", Served(film(STORY, 40 * MB, seconds=80)))
+    streams = {
+        "moved": web.add("files.test", "/moved.mp4", redirect(long)),
+        "hls": add_playlists(web)["aes"],
+    }
+    pixsieve.env["PIXSIEVE_PROXY"] = cluster.enter_context(Filters(pixsieve)).squid("", web).url
+    cluster.scheduler()
+    cluster.celery("worker", "--concurrency", "1")
+    cluster.finish(cluster.submit(*urls.values(), *streams.values(), *web.options))
+    rows = pixsieve.images()
+    assert {name: ending(rows[url]) for name, url in urls.items()} == ENDINGS
+    assert [int(rows[url]["frame_time"] // 10) for url in streams.values()] == [5, 1]
+    assert all(visit.headers["Via"] for visit in web.log)
+    pixsieve.run("block", *(rows[url]["sha256"] for url in streams.values()))
+    listed = pixsieve.run("export", "urls").stdout
+    assert long in listed and streams["hls"] in listed and urls["cut-face.jpg"] in listed
+    assert urls["cut-coffee.png"] not in listed
 
 
 def test_videos_convict_a_site_but_papers_and_halves_of_pictures_clear_none(pixsieve, web, faces, ordinary):

@@ -4,6 +4,7 @@ import io
 import os
 import struct
 import zlib
+from contextlib import ExitStack
 from fractions import Fraction
 
 import av
@@ -111,6 +112,44 @@ def film(scenes, size, container="mp4", muxing=None, seconds=1000):
             packet.pts, packet.dts, packet.duration = tick, tick, 1
             out.mux(packet)
     return sparse
+
+
+def remuxed(tracks, container="matroska"):
+    """Each track is a clip, which gives the header, and what to put in place of its (data, is key) pairs."""
+    with av.open(file := io.BytesIO(), "w", container) as out, ExitStack() as stack:
+        sources = [stack.enter_context(av.open(io.BytesIO(blob))) for blob, _ in tracks]
+        streams = [out.add_stream_from_template(one.streams.video[0], opaque=True) for one in sources]
+        for stream, (_, packets) in zip(streams, tracks, strict=True):
+            for tick, (data, is_key) in enumerate(packets):
+                packet = av.Packet(data)
+                packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, 2), is_key
+                packet.pts, packet.dts, packet.duration = tick, tick, 1
+                out.mux(packet)
+    return file.getvalue()
+
+
+def packets_of(blob):
+    with av.open(io.BytesIO(blob)) as source:
+        return [(bytes(packet), packet.is_keyframe) for packet in source.demux() if packet.size]
+
+
+def swelling_clip(*, small_start):
+    """Its frames say that they are 16384x16384. With a `small_start`, only those after the first do."""
+    small = clip([title_card()], "webm", "vp9")
+    key = packets_of(small)[0][0]
+    # A VP9 key frame gives its width and height, each less one, in 16 bits from its 37th bit on.
+    header = int.from_bytes(key[:9]) & ~(2**32 - 1 << 4) | (16383 << 16 | 16383) << 4
+    huge = [(header.to_bytes(9) + key[9:], True)] * 8
+    return remuxed([(small, [(key, True)] * small_start + huge)])
+
+
+def slow_clip():
+    """It starts small, so its frames seem cheap. Then come 12,000 of 4096x2304 that each need the last."""
+    small = clip([title_card()], "webm", "vp9")
+    key, (step, _) = packets_of(clip([title_card()], "webm", "vp9", size=(4096, 2304)))
+    like_a_cut = step + bytes(len(key[0]))
+    steps = [(step if number % 500 else like_a_cut, False) for number in range(12_000)]
+    return remuxed([(small, [packets_of(small)[0], key, *steps])])
 
 
 def pdf(pages):

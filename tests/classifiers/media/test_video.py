@@ -14,7 +14,7 @@ from classifiers.media import sandbox
 from classifiers.media.choosing import PacketFacts, choose
 from classifiers.media.files import TRANSFER_BYTES, identity, stills_by_ranges, subject_of
 from classifiers.results import Refusal
-from tests.support.clips import FRAGMENTED, SIZE, clip, film, opened, sound, title_card
+from tests.support.clips import FRAGMENTED, SIZE, clip, film, opened, packets_of, remuxed, sound, title_card
 from tests.support.pictures import photo
 
 MAX_PIXELS = 120_000_000
@@ -72,6 +72,19 @@ def test_sound_and_reordered_frames_change_nothing_whether_read_whole_or_by_rang
     if container != "mpegts":
         ranged = stills_by_ranges(len(blob), lambda at, count: blob[at : at + count], MAX_PIXELS)
         assert scenes_in(ranged) == list(range(8)) and ranged.gap is None
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska"])
+def test_the_track_that_a_browser_plays_is_judged_and_not_a_richer_one_behind_it(container):
+    played, decoy = clip([SCENES[4]] * 2, crf="30"), clip([SCENES[1]] * 8, crf="1", key_every=1)
+    blob = remuxed([(one, packets_of(one)) for one in (played, decoy)], container)
+    assert set(scenes_in(subject_of(blob, MAX_PIXELS))) == {4}
+
+
+def test_one_wild_timestamp_does_not_draw_all_frames_to_the_start():
+    packets = [PacketFacts(second, 1000, True) for second in (*range(100), 10**6)]
+    assert {index // 25 for index in choose(packets, 8, 640 * 360)[0]} >= {0, 1, 2, 3}
+    assert sum(index < 10 for index in choose(packets, 8, 640 * 360)[0]) <= 1
 
 
 def test_a_phone_video_is_turned_upright():
@@ -172,6 +185,20 @@ def test_a_decoder_that_crashes_or_stalls_fails_its_file_alone(mishap, monkeypat
         decoder.kill()
         decoder.wait()
     assert scenes_in(subject_of(blob, MAX_PIXELS)) == list(range(8))
+
+
+def test_a_decoder_that_is_killed_halfway_leaves_no_partial_result_to_be_stored(monkeypatch):
+    receive = sandbox.wire.receive
+
+    def killed_after_a_still(pipe):
+        message = receive(pipe)
+        if "still" in message[0]:
+            for decoder in decoders():
+                decoder.kill()
+        return message
+
+    monkeypatch.setattr(sandbox.wire, "receive", killed_after_a_still)
+    assert refusal(clip(SCENES)).reason == Refusal.TOO_COSTLY
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="reads another process's limits")

@@ -115,7 +115,7 @@ class WebFetcher:
                 last = item.attempts + 1 >= limits.max_attempts
                 content, data, size = await read_body(response, wanted, limits, attempt, last=last)
                 if content == "image":
-                    if size or file_kind(data) == PLAYLIST:
+                    if size is not None or file_kind(data) == PLAYLIST:
                         attempt.keep(pacer)
                     validators = _validator(response, "etag"), _validator(response, "last-modified")
                     return FetchedImage(data, url, *validators, size)

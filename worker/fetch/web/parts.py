@@ -34,11 +34,19 @@ class Parts:
 
     async def large_video(self, found: FetchedImage, whole_bytes: int) -> FetchedImage | FetchedVideo:
         """From a server that ignores ranges, the whole if it is within `whole_bytes`, or else its start."""
-        assert found.url and found.size
+        assert found.url and found.size is not None
         url, size = found.url, found.size
         with _in_place(url):
             async with self.open(url, _range(0, HEAD_BYTES)) as (url, response):
-                if response.status_code != HTTPStatus.PARTIAL_CONTENT:
+                ranged = response.status_code == HTTPStatus.PARTIAL_CONTENT
+                # A reply that is chunked or compressed on the way gives no length, but a range of it does.
+                sent = _CONTENT_RANGE.match(response.headers.get("content-range", ""))
+                plain = response.headers.get("content-encoding", "identity") == "identity"
+                if ranged and plain and sent and sent[2] != "*":
+                    size = int(sent[2])
+                if not size:
+                    return found
+                if not ranged:
                     count = size if size <= whole_bytes else SMALL_VIDEO_BYTES
                     data = await read_start(response, count, self.attempt)
                     return found._replace(data=data, size=None if count == size else size)
