@@ -32,6 +32,10 @@ def scanned(new_pixsieve, app, faces, ordinary):
         for (const url of ['http://{inner}/', '{hop}', '{web.url("api.test", "/private")}'])
           fetch(url, {{mode: 'no-cors'}})
         </script>"""
+        challenge = "<title>Just a moment...</title>Verify you are human<script>fetch('/solved')</script>"
+        check = web.add("api.test", "/check", Reply(challenge, headers={"Content-Type": "text/html"}))
+        prying += f"""<script>const frame = document.createElement("iframe");
+        frame.src = "{check}"; document.body.append(frame)</script>"""
         sites = [
             serve_app(web, "faces.test", app, faces[:32], api_host="api.test", gated=True),
             serve_app(web, "food.test", app, ordinary[:48], api_host="api.test", extra=prying, per_album=4),
@@ -51,6 +55,10 @@ def test_the_guard_and_robots_txt_hold_for_what_a_page_asks_of_other_hosts(scann
     paths = scanned.web.paths("api.test")
     assert "/hop" in paths
     assert ("/private" in paths, paths.count("/robots.txt"), scanned.reached) == (False, 1, [])
+
+
+def test_the_scripts_of_a_bot_challenge_are_not_run(scanned):
+    assert {"/check", "/solved"} & set(scanned.web.paths("api.test")) == {"/check"}
 
 
 def test_every_request_is_ours_by_name_and_no_picture_is_fetched_twice(scanned):
