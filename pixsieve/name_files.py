@@ -16,6 +16,7 @@ from scheduler.inputs.lists.columns import side_named
 from scheduler.inputs.lists.entries import names_a_picture, trim
 from scheduler.inputs.lists.lines import read_lines
 from scheduler.inputs.lists.reader import EXCEPTIONS_SUFFIX, UT1_FILES, UT1_FOLDERS
+from scheduler.inputs.lists.typed import TypedList
 from store.errors import BadValue, UserError
 from store.names.urls import BadUrl
 
@@ -57,6 +58,23 @@ def read_names(name: str, column: str | None = None) -> NameFile:
     if not (found.unsided or found.blocks or found.exceptions):
         raise UserError(f"{name} names nothing.")
     return found
+
+
+def read_typed_names(text: str, side: Side) -> list[Target]:
+    """The same for a form. Lines in a filter's syntax must be of the `side` that was asked for."""
+    typed, found = TypedList(text), NameFile()
+    try:
+        problems = _read_stream(typed.open(), typed.name, None, found)
+    except ListError as error:
+        raise UserError(
+            "This cannot be read as a list. Give one domain, URL or SHA-256 on each line."
+        ) from error
+    own, others = (found.blocks, found.exceptions) if side is Side.BLOCK else (found.exceptions, found.blocks)
+    _refuse("Nothing was changed.", [f"{typed.where(line)}: {problem}" for line, problem in problems])
+    _refuse("Nothing was changed. The text says the opposite of these:", [one.name for one in others])
+    if not (found.unsided or own):
+        raise UserError("Give a domain, a URL or a SHA-256.")
+    return [*found.unsided, *own]
 
 
 def covered_by(outer: Iterable[Target], inner: Iterable[Target]) -> list[Target]:
@@ -101,35 +119,44 @@ def _parts_of(name: str) -> list[str]:
 
 
 def _read_part(name: str, column: str | None, found: NameFile) -> None:
+    with _opened(name) as stream:
+        problems = _read_stream(stream, name, column, found)
+    _refuse(f"Nothing was changed. In {name}:", [f"line {line}: {problem}" for line, problem in problems])
+
+
+def _read_stream(stream: BinaryIO, name: str, column: str | None, found: NameFile) -> list[BadLine]:
     problems, rest = [], io.BytesIO()
     sides = {None: found.unsided, Side.BLOCK: found.blocks, Side.EXCEPTION: found.exceptions}
-    with _opened(name) as stream:
-        try:
-            for _, line in read_lines(stream):
-                if image := column is None and _HASH_LINE.match(trim(line)):
-                    side = next(filter(None, map(side_named, _DELIMITER.split(line))), None)
-                    sides[side].append(Target(TargetKind.IMAGE, image[1].lower()))
-                found.is_for_squid |= trim(line).startswith(_SQUID_MARKS)
-                rest.write(b"\n" if image or _HASH_HEADING.fullmatch(trim(line)) else line.encode())
-        except ListError as error:
-            raise ListError(f"{name}: {error}") from error
-        rest.seek(0)
-        entries = read_list(rest, name if name == STDIN else str(Path(name).absolute()), column)
-        found.remarks += [f"Reading {name} {entries.read_as}."] if entries.read_as else []
-        for entry in entries:
-            if isinstance(entry, Entry):
-                try:
-                    target = _target(entry)
-                    sides[entry.side].append(target)
-                except BadValue as error:
-                    problems.append(f"line {entry.line}: {error}")
-            elif entry.problem is Fault.COMMENTED_OUT:
-                found.remarks.append(f"Left out {name}, line {entry.line}: {entry.problem}")
-            else:
-                problems.append(f"line {entry.line}: {_problem(entry)}")
+    try:
+        for _, line in read_lines(stream):
+            if image := column is None and _HASH_LINE.match(trim(line)):
+                side = next(filter(None, map(side_named, _DELIMITER.split(line))), None)
+                sides[side].append(Target(TargetKind.IMAGE, image[1].lower()))
+            found.is_for_squid |= trim(line).startswith(_SQUID_MARKS)
+            rest.write(b"\n" if image or _HASH_HEADING.fullmatch(trim(line)) else line.encode())
+    except ListError as error:
+        raise ListError(f"{name}: {error}") from error
+    rest.seek(0)
+    entries = read_list(rest, name if name == STDIN else str(Path(name).absolute()), column)
+    found.remarks += [f"Reading {name} {entries.read_as}."] if entries.read_as else []
+    for entry in entries:
+        if isinstance(entry, Entry):
+            try:
+                target = _target(entry)
+                sides[entry.side].append(target)
+            except BadValue as error:
+                problems.append(BadLine(entry.line, str(error)))
+        elif entry.problem is Fault.COMMENTED_OUT:
+            found.remarks.append(f"Left out {name}, line {entry.line}: {entry.problem}")
+        else:
+            problems.append(BadLine(entry.line, _problem(entry)))
+    return problems
+
+
+def _refuse(heading: str, problems: list[str]) -> None:
     if problems:
         more = [f"and {len(problems) - PROBLEMS_SHOWN:,} more"] * (len(problems) > PROBLEMS_SHOWN)
-        raise UserError("\n".join([f"Nothing was changed. In {name}:", *problems[:PROBLEMS_SHOWN], *more]))
+        raise UserError("\n".join([heading, *problems[:PROBLEMS_SHOWN], *more]))
 
 
 def _problem(line: BadLine) -> str:

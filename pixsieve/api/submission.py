@@ -28,6 +28,7 @@ from store.errors import BadValue, Conflict, UserError
 from store.names.extents import Extent
 from store.names.s3_urls import SCHEME, ObjectName, parse_s3
 from store.names.urls import redact
+from store.queue.items import NewItem
 from store.queue.job_options import DEFAULT_HOST_CONNECTIONS, DEFAULT_HOST_RATE, MIB, JobOptions
 from store.queue.jobs import get_job, set_job
 
@@ -81,8 +82,6 @@ class Submission:
         self._problems: list[str] = []
 
     def of_inputs(self, texts: Sequence[str]) -> Submitted:
-        if len(texts) > MAX_INPUTS:
-            raise BadValue(f"A job takes up to {MAX_INPUTS} inputs. Upload more as a list.")
         found = []
         for text in map(str.strip, texts):
             try:
@@ -91,13 +90,23 @@ class Submission:
                 found.append(self._reader.remote_item(text))
             except BadValue as error:
                 raise BadValue(f"Cannot scan {redact(text)[:200]!r}: {error}.") from None
+        return self._start_named(found)
+
+    def of_text(self, text: str) -> Submitted:
+        """As it was typed into a form. A bad line is left out, as it is of a list."""
+        return self._start_named(list(self._reader.read_typed(text)))
+
+    def _start_named(self, entries: Sequence[NewItem | Problem]) -> Submitted:
+        found = [entry for entry in entries if isinstance(entry, NewItem)]
+        if len(found) > MAX_INPUTS:
+            raise BadValue(f"A job takes up to {MAX_INPUTS} inputs. Upload more as a list.")
         with self._service.store.read() as connection:
             known = load_splits(connection).patterns
         listed = [Extent(item.url) for item in found if item.kind is Kind.LISTING]
         if any(extent.is_pattern and extent not in known for extent in listed):
             require(self._caller, Scope.ADMIN, "Splitting a bucket into tenants")
         # The job keeps URLs: `jobs resume` could take the caller's own words for local paths.
-        return self._start([item.url for item in found], found)
+        return self._start([item.url for item in found], entries)
 
     def of_list(self, stream: BinaryIO, name: str) -> Submitted:
         digest = _digest_within(stream, self._service.settings.max_upload_bytes)

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from pixsieve.api.scopes import Scope
+from reports.audit import Event, record, refuse_if_changed
 from reports.times import iso
 from store.database import Store, now, serialise
 from store.errors import BadValue, Conflict, NotFound
@@ -17,6 +18,7 @@ from store.schema.access import sessions, tokens
 PREFIX = "pxs_"
 """So that a token can be recognised where it should not be: in a log, or in a repository."""
 SESSION_SECONDS = 12 * 3600
+KIND = "token"
 COLUMNS = ("name", "scope", "created", "revoked")
 
 _NAME = re.compile(r"\w[\w.@ -]{0,63}")
@@ -34,7 +36,7 @@ def new_secret() -> str:
     return secrets.token_hex(24)
 
 
-def create_token(store: Store, name: str, scope: Scope) -> str:
+def create_token(store: Store, name: str, scope: Scope, *, author: str = "") -> str:
     """Return the token, which cannot be shown again."""
     if not _NAME.fullmatch(name):
         raise BadValue("A token's name is up to 64 letters, digits, spaces and the signs . @ _ -")
@@ -45,15 +47,19 @@ def create_token(store: Store, name: str, scope: Scope) -> str:
             raise Conflict(f"There is already a token named {name!r}. Choose another name, or revoke it.")
         values = {"name": name, "scope": scope.value, "digest": _digest(token)}
         connection.execute(insert(tokens).values(**values, created_at=now(connection)))
+        record(connection, [Event("create", KIND, name, f"with the {scope} scope")], author)
     return token
 
 
-def revoke_token(store: Store, name: str) -> None:
-    """Its sessions end with it."""
+def revoke_token(store: Store, name: str, *, author: str = "", seen: int | None = None) -> None:
+    """Its sessions end with it. `seen` is as for `refuse_if_changed`."""
     with store.transaction() as connection:
+        serialise(connection, "tokens")
+        refuse_if_changed(connection, [name], seen)
         revoke = update(tokens).where(tokens.c.name == name, _LIVE).values(revoked_at=now(connection))
         if not (_NAME.fullmatch(name) and connection.execute(revoke).rowcount):
             raise NotFound(f"There is no live token named {name!r}. `pixsieve token list` shows them all.")
+        record(connection, [Event("revoke", KIND, name)], author)
 
 
 def list_tokens(connection: Connection) -> list[dict[str, Any]]:

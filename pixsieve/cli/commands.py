@@ -35,6 +35,7 @@ COMMANDS: list[Command] = [
     doctor.doctor,
     overrides.allow,
     overrides.block,
+    overrides.reviewed,
     overrides.check,
     overrides.audit,
     export.export,

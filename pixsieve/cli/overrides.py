@@ -1,4 +1,4 @@
-"""`allow`, `block`, `audit` and `check`."""
+"""`allow`, `block`, `reviewed`, `audit` and `check`."""
 
 import getpass
 import os
@@ -54,17 +54,35 @@ def block(names: Names = None, *, options: OverrideOptions) -> None:
     _override("block", names or [], options)
 
 
+def reviewed(
+    source: Annotated[str, Argument(help="Its name, or a host or URL of it.")],
+    note: Annotated[str, Option(help="Why.")] = "",
+    author: Author = None,
+    remove: Annotated[bool, Option("--remove", help="Put it back in the review queue.")] = False,
+) -> None:
+    """Leave a source as it is: it leaves the review queue until there is new evidence."""
+    from pixsieve.stores import current_view, existing_store
+    from reports.queries.sources import find_source
+    from reports.verdicts.reviews import leave_as_it_is, reopen
+
+    with current_view() as connection:
+        name = find_source(connection, source).name
+    (reopen if remove else leave_as_it_is)(existing_store(), name, author=author_or_user(author), note=note)
+    say(f"{name} is {'no longer ' * remove}marked as reviewed. No list has changed.")
+
+
 def audit(
     name: Annotated[str | None, Argument(metavar="[PART]", help="Only targets that contain this.")] = None,
+    search: Annotated[str | None, Option(metavar="TEXT", help="In the target, author or note.")] = None,
     limit: Limit = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
-    """Who changed an override or the policy, or confirmed a list; the newest first."""
+    """Who ruled, reviewed, or changed the policy, a list or a token; the newest first."""
     from pixsieve.stores import current_view
     from reports.audit import COLUMNS, audit_trail
 
     with current_view() as connection:
-        if not print_rows(audit_trail(connection, name=name, limit=limit), format, COLUMNS):
+        if not print_rows(audit_trail(connection, name=name, search=search, limit=limit), format, COLUMNS):
             say("Nothing to report.")
 
 

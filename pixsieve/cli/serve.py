@@ -9,6 +9,7 @@ from pixsieve.api.scopes import Scope
 from pixsieve.cli.cluster import SWITCH_SECONDS
 from pixsieve.cli.job_options import MachineFlags, Watch, Workers
 from pixsieve.cli.output import Format, FormatOption, print_rows, say
+from pixsieve.cli.overrides import author_or_user
 from store.errors import BadValue
 
 LOOPBACK = "127.0.0.1"
@@ -44,7 +45,7 @@ def create(
     from pixsieve.policies import ready_store
     from pixsieve.settings import load_settings
 
-    print(create_token(ready_store(load_settings()), name, scope))
+    print(create_token(ready_store(load_settings()), name, scope, author=author_or_user(None)))
     say(f"This token has the {scope} scope. Keep it now: the store holds only its hash.")
 
 
@@ -62,5 +63,5 @@ def revoke(name: Name) -> None:
     from pixsieve.api.tokens import revoke_token
     from pixsieve.stores import existing_store
 
-    revoke_token(existing_store(), name)
+    revoke_token(existing_store(), name, author=author_or_user(None))
     say(f"The token {name} is revoked.")

@@ -9,17 +9,20 @@ from importlib.resources import files
 from typing import Any
 
 from fastapi import Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from pixsieve.api.gate import SESSION_COOKIE, SIGN_IN
+from pixsieve.api.gate import SESSION_COOKIE, SIGN_IN, SIGN_OUT
 from pixsieve.api.scopes import Scope
+from pixsieve.api.sizes import USUAL_LIMIT
 from pixsieve.dashboard import wording
 from pixsieve.dashboard.addresses import address_of, go_to, link
 from pixsieve.dashboard.forgery import form_token
 from pixsieve.dashboard.forms.refusals import PageAgain, Refusal, refusal_of
 from pixsieve.dashboard.forms.sending import Interruption, receipt_for
+from store.names.international import readable
 
 # Both stand in every page, so the sign-in page needs no open route for them.
 _STYLE, _SCRIPT = (
@@ -44,6 +47,13 @@ def _visible(value: object) -> object:
     return "" if value is None else value
 
 
+def _readable(name: str) -> Markup:
+    """An international name beside its ASCII form, which stays because another name may look the same."""
+    ascii_form, own_form = (wording.visible(form) for form in (name, readable(name)))
+    beside = Markup(' <span class="international">({})</span>').format(own_form)
+    return escape(ascii_form) + (beside if own_form != ascii_form else "")
+
+
 def _exact(value: object) -> Markup:
     """For a field's value, which must come back as it is."""
     return escape("" if value is None else value)
@@ -61,7 +71,7 @@ _templates = Environment(
 _templates.globals.update(
     style=Markup(_STYLE), script=Markup(_SCRIPT), link=link, once=partial(secrets.token_hex, 12)
 )
-_templates.filters.update(wording.FILTERS, exact=_exact)
+_templates.filters.update(wording.FILTERS, exact=_exact, readable=_readable)
 
 
 def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **values: Any) -> HTMLResponse:
@@ -72,6 +82,8 @@ def render(request: Request, template: str, status: int = HTTPStatus.OK, /, **va
         "csrf": form_token(request.cookies.get(SESSION_COOKIE, "")),
         "path": request.scope["path"],
         "here": address_of(request),
+        "came_from": back if (back := request.query_params.get("back", "")).startswith("/review") else "",
+        "seen": getattr(request.state, "seen", None),
         "receipt": receipt_for(request) if status < HTTPStatus.BAD_REQUEST else None,
         "refusal": getattr(request.state, "refusal", None) or Refusal({}, ""),
     }
@@ -82,9 +94,19 @@ def error_page(request: Request, error: Exception, status: HTTPStatus, message: 
     if isinstance(error, Interruption):
         return error.reply
     if status is HTTPStatus.UNAUTHORIZED:
-        wanted = address_of(request) if request.method == "GET" and request.scope["path"] != "/" else None
-        return go_to(link(SIGN_IN, back=wanted))
+        return _to_sign_in(request)
     typed = getattr(request.state, "typed", {})
     if "page" in typed:
         return PageAgain(refusal_of(error, message, typed), status)
-    return render(request, "error.html", status, status=status, message=message)
+    if isinstance(error, RequestValidationError) and request.method == "GET":
+        message = "This address is not one that the dashboard made. It may have been cut short."
+    was_sent = request.method == "POST"
+    return render(request, "error.html", status, status=status, message=message, was_sent=was_sent)
+
+
+def _to_sign_in(request: Request) -> Response:
+    path, size = request.scope["path"], int(request.headers.get("content-length", 0))
+    if request.method == "POST" and path != SIGN_OUT and size <= USUAL_LIMIT.size:
+        # The browser sends the form on to the sign-in page, which keeps it. The gate has read none of it.
+        return RedirectResponse(SIGN_IN, HTTPStatus.TEMPORARY_REDIRECT)
+    return go_to(link(SIGN_IN, back=None if path in ("/", SIGN_OUT) else address_of(request)))

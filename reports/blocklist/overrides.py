@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select, update
 
-from reports.audit import Event, record
+from reports.audit import Event, check_text, record, refuse_if_changed
 from reports.blocklist.brake import FREE_REMOVALS, Part, exempt_from_brake
 from reports.blocklist.reach import (
     WIDER_THAN_TYPED,
@@ -15,7 +15,7 @@ from reports.blocklist.reach import (
     names_in_reach,
     rules_for,
 )
-from reports.blocklist.rulings import Action, ruling_row, standing_rulings
+from reports.blocklist.rulings import Action, ruling_row, spellings, standing_ids, standing_rulings
 from reports.blocklist.targets import Ignored, Target, TargetKind
 from reports.times import iso
 from reports.verdicts.flags import CHUNK_ROWS, reflag
@@ -27,7 +27,6 @@ from store.errors import BadValue, Conflict, NotFound, StoreError
 from store.schema.blocklist import rulings
 from store.schema.evidence import pictures
 
-MAX_NOTE_LENGTH = 2000
 LAST_EXPIRY = 253_402_300_799  # the end of the year 9999
 
 
@@ -63,15 +62,15 @@ def set_overrides(
     sparing: bool = False,
     confirmed: bool = False,
     force: bool = False,
+    seen: int | None = None,
 ) -> list[dict[str, Any]]:
     """All or none. Return a row for each target, with `in_force` and the `remarks` that a person needs.
 
     Raises ReachesFurther if other names would change, unless `confirmed` or `force`. With `sparing`, names
-    below a target keep their own verdicts. `force` also lets a shared host be blocked.
+    below a target keep their own verdicts. `force` also lets a shared host be blocked. `seen` is as for
+    `refuse_if_changed`.
     """
-    for what, text in [("note", note), ("author", author)]:
-        if len(text) > MAX_NOTE_LENGTH or "\0" in text or text != text.encode(errors="replace").decode():
-            raise BadValue(f"The {what} must be text of at most {MAX_NOTE_LENGTH} characters.")
+    check_text(note, author)
     # Of two spellings of a target, the one that means just what it says is kept.
     in_order = sorted([*from_file, *targets], key=lambda target: target.ignored is None)
     by_key = {target.key: target for target in in_order}
@@ -85,6 +84,7 @@ def set_overrides(
 
     def change(connection: Connection) -> list[dict[str, Any]]:
         time = _begin(connection, images=any(target.kind is TargetKind.IMAGE for target in in_order))
+        _refuse_if_changed(connection, in_order, seen)
         if expires_at is not None and not time < expires_at <= LAST_EXPIRY:
             raise BadValue("The expiry must lie in the future, and before the year 10000.")
         before, earlier = rules_for(connection, names), standing_rulings(connection, by_key)
@@ -111,6 +111,7 @@ def remove_overrides(
     note: str = "",
     action: Action | None = None,
     confirmed: bool = False,
+    seen: int | None = None,
 ) -> list[dict[str, Any]]:
     """Take back each target's allows or its blocks: those of `action`, or of the sort that is in force.
 
@@ -121,6 +122,7 @@ def remove_overrides(
 
     def change(connection: Connection) -> list[dict[str, Any]]:
         _begin(connection, images=any(target.kind is TargetKind.IMAGE for target in targets))
+        _refuse_if_changed(connection, targets, seen)
         standing = standing_rulings(connection, {target.key for target in targets})
         removed = {
             key: row
@@ -158,6 +160,31 @@ def remove_overrides(
     return store.write(change)
 
 
+def restore_overrides(
+    store: Store, targets: Sequence[Target], earlier: Collection[int], *, author: str, seen: int
+) -> None:
+    """Undo a change: of these targets' rulings, just those with the `earlier` ids stand again."""
+    keys = {target.key for target in targets}
+
+    def change(connection: Connection) -> None:
+        _begin(connection, images=any(target.kind is TargetKind.IMAGE for target in targets))
+        _refuse_if_changed(connection, targets, seen)
+        made = standing_ids(connection, targets) - set(earlier)
+        events = []
+        for ids, removed in [(made, True), (earlier, False)]:
+            flip = update(rulings).where(among(connection, rulings.c.id, ids), rulings.c.removed != removed)
+            for row in connection.execute(flip.values(removed=removed).returning(rulings)).all():
+                if removed:
+                    events.append(Event(f"un{row.action}", row.kind, row.target, "undone"))
+                else:
+                    events.append(
+                        Event(row.action, row.kind, row.target, "its removal was undone", row.expires_at)
+                    )
+        _follow_up(connection, keys, events, author)
+
+    store.write(change)
+
+
 def follow_clock(store: Store) -> None:
     """Apply what follows from a ruling's end, and undo that if the clock is put back before it."""
     with store.read() as connection:
@@ -193,6 +220,11 @@ def _begin(connection: Connection, *, images: bool) -> float:
     return now(connection)
 
 
+def _refuse_if_changed(connection: Connection, targets: Collection[Target], seen: int | None) -> None:
+    if seen is not None:
+        refuse_if_changed(connection, spellings(connection, targets), seen)
+
+
 def _refuse_too_wide(connection: Connection, action: Action, targets: Collection[Target]) -> None:
     rules = verdict_rules(connection)
     for name in (target.name for target in targets if target.kind is TargetKind.DOMAIN):
@@ -216,8 +248,8 @@ def _follow_up(
         reflag(connection, among(connection, pictures.c.sha256, images[start : start + CHUNK_ROWS]))
     changes = catch_up_within(connection) if images else []
     if restores or len(events) <= FREE_REMOVALS:
-        spellings = select(rulings.c.target).where(among(connection, rulings.c.key, keys))
-        exempt_from_brake(connection, Part.OVERRIDES, set(connection.scalars(spellings)))
+        names = select(rulings.c.target).where(among(connection, rulings.c.key, keys))
+        exempt_from_brake(connection, Part.OVERRIDES, set(connection.scalars(names)))
         exempt_from_brake(connection, Part.VERDICTS, [change.source for change in changes])
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, FromClause, Row, select
 
 from reports.blocklist.targets import Target, TargetKind
+from reports.search import anywhere_in, search_for
 from reports.times import iso
 from store.bulk import among
 from store.database import now
@@ -47,6 +48,11 @@ def standing_rulings(connection: Connection, keys: Collection[int]) -> dict[int,
     return found
 
 
+def standing_ids(connection: Connection, targets: Collection[Target]) -> set[int]:
+    standing = standing_rulings(connection, {target.key for target in targets})
+    return {row.id for rows in standing.values() for row in rows}
+
+
 def known_images(connection: Connection, hashes: Collection[bytes]) -> dict[bytes, bool]:
     """For each of these that an operator has blocked or allowed: whether it is flagged."""
     found = standing_rulings(connection, [Target(TargetKind.IMAGE, sha256.hex()).key for sha256 in hashes])
@@ -58,18 +64,37 @@ def list_overrides(
     *,
     action: Action | None = None,
     name: str | None = None,
+    search: str | None = None,
     after: str | None = None,
     limit: int | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Those in force, by target. `name` is part of a target; `after` is the previous page's last target."""
+    """Those in force, by target. `name` is sought in the targets, and `search` also in authors and notes.
+
+    `after` is the previous page's last target.
+    """
     query = select(rulings).where(in_force(connection)).order_by(rulings.c.target).limit(limit)
     if action is not None:
         query = query.where(rulings.c.action == action.value)
     if name:
-        query = query.where(rulings.c.target.icontains(name, autoescape=True))
+        query = query.where(search_for(connection, name, rulings.c.target).matches(rulings.c.target))
+    if search:
+        query = query.where(anywhere_in(connection, search, rulings))
     if after is not None:
         query = query.where(rulings.c.target > after)
     return map(ruling_row, connection.execute(query))
+
+
+def overrides_within(connection: Connection, site: Target) -> Iterator[dict[str, Any]]:
+    """Those in force for its subdomains and URLs."""
+    near = (rulings.c.host == site.host) | rulings.c.host.endswith(f".{site.host}", autoescape=True)
+    rows = connection.execute(select(rulings).where(near, in_force(connection)).order_by(rulings.c.target))
+    return (ruling_row(row) for row in rows.all() if Target(TargetKind(row.kind), row.target).lies_in(site))
+
+
+def spellings(connection: Connection, targets: Collection[Target]) -> set[str]:
+    """The names under which the audit trail may speak of these."""
+    ruled = select(rulings.c.target).where(among(connection, rulings.c.key, {one.key for one in targets}))
+    return {*connection.scalars(ruled), *(one.name for one in targets)}
 
 
 def ruling_row(row: Row[Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from store.errors import BadValue
 from store.keys import key_of
 from store.names.signed_urls import without_signature
-from store.names.urls import BadUrl, Url, parse_url, redact
+from store.names.urls import BadUrl, Url, holds_several_urls, parse_url, redact
 
 _SHA256 = re.compile(r"(?:sha-?256:)?([0-9a-f]{64})", re.I)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.I)
@@ -53,6 +53,10 @@ class Target:
         """Empty for an image."""
         return "" if self.kind is TargetKind.IMAGE else self.identity.partition("/")[0]
 
+    def lies_in(self, other: "Target") -> bool:
+        """Whether it is a part of the other, and not the whole."""
+        return self.identity != other.identity and other.identity in names_around(self.identity)
+
 
 def parse_target(text: str) -> Target:
     """The URL of a site's front page names the whole site."""
@@ -62,6 +66,8 @@ def parse_target(text: str) -> Target:
     shown = repr(redact(text)[:_QUOTED_LENGTH])
     if text.startswith(("/", "s3:", "file:")):
         raise BadValue(f"{shown} is a folder or a bucket, which no list holds. Name an image by its SHA-256.")
+    if holds_several_urls(text):
+        raise BadValue(f"{shown} holds several addresses. Give each by itself.")
     name = f"[{text}]" if _BARE_IPV6.fullmatch(text) else text.removeprefix("*.").removeprefix(".")
     try:
         url = url_of(name)

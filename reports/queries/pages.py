@@ -19,6 +19,7 @@ from reports.queries.sources import (
 )
 from reports.summaries.name_search import matching_names, name_matches
 from reports.verdicts.policy import flag_rules
+from reports.verdicts.reviews import NOT_REVIEWED
 from store.bulk import among
 from store.codes import Outcome, Verdict
 from store.names.source_names import SourceKind
@@ -43,14 +44,15 @@ def sources_page(
     *,
     undecided: bool = False,
 ) -> Page:
-    """With `undecided`, only those that a person could allow or block, and has not."""
+    """With `undecided`, only those that a person could allow or block, and has not decided on."""
     verdicts = sorted(set(which.verdicts or Verdict))
     ranges: list[Condition] = [sources.c.verdict == verdict.value for verdict in verdicts]
     override = _override_of_source(connection)
     filters: list[Condition] = [override.is_(None), sources.c.kind.not_in(UNLISTABLE_KINDS)] * undecided
+    filters += [NOT_REVIEWED] * (undecided or which.review)
     names: list[str] | None = None
     if which.name:
-        filters.append(name_matches(which.name))
+        filters.append(name_matches(connection, which.name))
         names = _if_few(matching_names(connection, which.name, FEW_SOURCES))
     if which.job is not None and names is None:
         names = _if_few(_sources_of_job(connection, which.job))

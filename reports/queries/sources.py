@@ -10,8 +10,10 @@ from sqlalchemy import Column, ColumnElement, Connection, Row, Select, select, u
 from reports.queries.orders import SourceOrder
 from reports.queries.places import worst_place
 from reports.queries.traffic import visits_by_day
+from reports.search import search_for
 from reports.times import iso
 from reports.verdicts.policy import flag_rules, verdict_rules
+from reports.verdicts.reviews import NOT_REVIEWED
 from store.bulk import among
 from store.codes import Verdict
 from store.errors import NotFound
@@ -20,6 +22,7 @@ from store.queue.jobs import get_job
 from store.schema.crawls import crawls
 from store.schema.evidence import pictures, sightings, sources
 from store.schema.queue import items
+from store.schema.summaries import source_names
 
 COLUMNS = (
     "source",
@@ -54,7 +57,7 @@ SORT_COLUMNS: dict[SourceOrder, Sequence[Column[Any]]] = {
 class SourceFilter:
     verdicts: Sequence[Verdict] = ()
     name: str | None = None
-    """Part of the name."""
+    """Part of the name, or an address within the source."""
     job: int | None = None
     since: float | None = None
     until: float | None = None
@@ -66,7 +69,7 @@ def sources_query(connection: Connection, which: SourceFilter) -> Select[Any]:
     if which.verdicts:
         conditions.append(sources.c.verdict.in_([verdict.value for verdict in which.verdicts]))
     if which.name:
-        conditions.append(sources.c.name.icontains(which.name, autoescape=True))
+        conditions.append(search_for(connection, which.name, source_names.c.name).matches(sources.c.name))
     if which.job is not None:
         job_id = get_job(connection, which.job).id
         names = union(*(select(table.c.source).where(table.c.job_id == job_id) for table in (items, crawls)))
@@ -76,7 +79,7 @@ def sources_query(connection: Connection, which: SourceFilter) -> Select[Any]:
     if which.until is not None:
         conditions.append(sources.c.last_seen < which.until)
     if which.review:
-        conditions.append(sources.c.review)
+        conditions += [sources.c.review, NOT_REVIEWED]
     return select(sources).where(*conditions)
 
 

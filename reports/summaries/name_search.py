@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, select
 
+from reports.search import search_for
 from store.bulk import insert_all
 from store.database import Store, allow_pauses, serialise
 from store.schema.evidence import sources
@@ -45,13 +46,15 @@ def index_names(store: Store) -> None:
             )
 
 
-def name_matches(text: str, name: ColumnElement[str] = sources.c.name) -> ColumnElement[bool]:
-    if len(text) < SHORTEST_PART:
+def name_matches(
+    connection: Connection, text: str, name: ColumnElement[str] = sources.c.name
+) -> ColumnElement[bool]:
+    if len(text) < SHORTEST_PART and text.isascii():
         return (name >= text.lower()) & (name < text.lower() + chr(0x10FFFF))
-    return name.icontains(text, autoescape=True)
+    return search_for(connection, text, source_names.c.name).matches(name)
 
 
 def matching_names(connection: Connection, text: str, limit: int) -> list[str]:
     """In no order."""
-    query = select(source_names.c.name).where(name_matches(text, source_names.c.name))
+    query = select(source_names.c.name).where(name_matches(connection, text, source_names.c.name))
     return list(connection.scalars(query.limit(limit)))

@@ -13,6 +13,7 @@ from reports.summaries.name_search import note_names
 from reports.summaries.trends import note_verdicts
 from reports.verdicts.evidence import distinct_images, sightings_of
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
+from reports.verdicts.reviews import reopen_on_new_evidence
 from reports.verdicts.samples import samples_of
 from reports.verdicts.sources import BEHIND, Judged, copy_visits, mark_behind, save_verdicts
 from reports.verdicts.verdict import judge
@@ -147,6 +148,14 @@ def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
         else:
             moves[old.verdict] -= 1
     save_verdicts(connection, rows)
+    reopened = reopen_on_new_evidence(connection, [row.name for row in rows])
+    news += [
+        NewChange(
+            ChangeKind.REVIEW, row.name, f"there is new evidence, and it is {row.verdict}: {row.reason}"
+        )
+        for row in rows
+        if row.name in reopened and row.review and before[row.name].review
+    ]
     note_verdicts(connection, moves)
     note_names(connection, first)
     copy_visits(connection, first)

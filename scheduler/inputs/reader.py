@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
-from scheduler.inputs.lists import BadLine, ListError, ListFile, read_list
+from scheduler.inputs.lists import BadLine, Entry, Fault, ListError, ListFile, read_list
 from scheduler.inputs.lists.entries import is_host, is_url, names_a_picture
+from scheduler.inputs.lists.typed import TypedList
 from store.codes import Kind
 from store.errors import BadValue, UserError
 from store.names.extents import Extent, is_pattern
 from store.names.file_names import name_of_path, path_of_name
 from store.names.s3_urls import SCHEME, ObjectName, parse_s3
-from store.names.urls import BadUrl, Url, is_address, parse_url, redact
+from store.names.urls import BadUrl, Url, holds_several_urls, is_address, parse_url, redact
 from store.queue.items import FILES, Context, NewItem
 from store.queue.job_options import JobOptions
 
@@ -117,6 +118,20 @@ class InputReader:
             except UserError as error:
                 yield Problem(f"{name}, line {entry.line}", str(error))
 
+    def read_typed(self, text: str) -> Iterator[NewItem | Problem]:
+        """For a form, where no path may be named."""
+        typed = TypedList(text)
+        try:
+            for entry in read_list(typed.open(), typed.name, self._options.column):
+                try:
+                    if isinstance(entry, BadLine) or not (is_url(entry.text) or is_domain(entry.text)):
+                        raise BadValue(_what_is_wrong(entry))
+                    yield self.remote_item(entry.text)
+                except UserError as error:
+                    yield Problem(typed.where(entry.line), str(error))
+        except ListError as error:
+            raise UserError(f"Cannot read {error}.") from error
+
     def remote_item(self, text: str) -> NewItem:
         """For a URL, a domain or a bucket that was typed."""
         try:
@@ -151,6 +166,8 @@ class InputReader:
         return replace(self._options, network=network)
 
     def _parse(self, text: str) -> Url:
+        if holds_several_urls(text):
+            raise BadUrl("several addresses; give each on a line of its own")
         if not is_url(text):
             bare = f"[{text}]" if ":" in text and is_address(text) else text
             text = f"http://{bare}" if re.match(r"[^/]*:80(?:/|\Z)", bare) else f"https://{bare}"
@@ -244,6 +261,12 @@ def tenant_folders(pattern: Extent) -> Iterator[str | Problem]:
                     yield str(path)
         except OSError as error:
             yield Problem(folder, error.strerror or "cannot be read")
+
+
+def _what_is_wrong(entry: Entry | BadLine) -> str:
+    if isinstance(entry, BadLine) and entry.problem is not Fault.NO_TARGET:
+        return entry.problem
+    return "not a URL or a domain"
 
 
 def _existing_path(text: str) -> Path | None:

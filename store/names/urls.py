@@ -16,6 +16,7 @@ _QUOTED_LENGTH = 100
 _HOST_NAME = re.compile(r"(?!-)(?:[a-z0-9_-]{1,63}\.)*(?![0-9]+\Z|0x[0-9a-f]*\Z)[a-z0-9_-]{1,63}")
 # A path and query that the WHATWG rules would leave as they are: nothing to escape, no dot segment.
 _PLAIN = re.compile(r"(https?://[a-z0-9.-]++(?::[0-9]++)?)((?:/(?!\.|%2[eE])[\w!$%&()*+,.:;=?@~-]*+)+)", re.A)
+_ANOTHER_URL = re.compile(r"\shttps?://", re.I)
 _CANONICAL = re.compile(r"(https?://)(?:([^/@]*+)@)?([^/]++)([^#]*+)")
 # After a scheme, all up to the authority's last "@", or up to any "@" if a "/", "?" or "#" cuts a password.
 _CREDENTIALS = re.compile(
@@ -79,6 +80,11 @@ def is_address(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def holds_several_urls(text: str) -> bool:
+    """A browser would take them for one URL with blanks in its path."""
+    return _ANOTHER_URL.search(text.strip()) is not None
 
 
 def redact(text: str) -> str:

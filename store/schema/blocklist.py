@@ -30,6 +30,16 @@ rulings = (
     )
 )
 
+reviews = Table(  # sources that a person has left as they are
+    "reviews",
+    metadata,
+    Column("source", Name, primary_key=True),
+    Column("findings", Text, nullable=False),  # what was known against it then
+    Column("note", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
 published = Table(
     "published",
     metadata,

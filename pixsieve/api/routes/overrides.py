@@ -16,14 +16,17 @@ from reports.blocklist.overrides import bring_up_to_date, remove_overrides, set_
 from reports.blocklist.reach import ReachesFurther
 from reports.blocklist.rulings import Action, list_overrides
 from reports.blocklist.targets import parse_target
+from reports.queries.sources import find_source
 from reports.times import parse_time
+from reports.verdicts.reviews import leave_as_it_is, reopen
 
 MAX_TARGETS = 10_000
 CHANGES_SHOWN = 1000
 
 router = APIRouter(tags=["overrides"])
 
-Part = Annotated[Text | None, Query(description="A part of the target.")]
+Part = Annotated[Text | None, Query(description="A part of the target, or an address within it.")]
+Anywhere = Annotated[Text | None, Query(description="As `name`, or a part of the author or the note.")]
 
 
 class NewOverride(BaseModel):
@@ -39,6 +42,23 @@ class NewOverride(BaseModel):
     confirm: bool = Field(False, description="Go ahead even if other names change.")
     only: bool = Field(False, description="Leave the names below each target to their own verdicts.")
     from_file: bool = Field(False, description="The targets are a ready-made list: allows stay in force.")
+    seen: int | None = Field(
+        None, ge=0, le=2**53, description="An audit event's id: refuse if a target has changed since."
+    )
+
+
+class NewReview(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    source: Text
+    note: Text = ""
+
+
+class Review(Reply):
+    source: str
+    note: str
+    author: str
+    since: str
 
 
 class Override(Reply):
@@ -115,9 +135,12 @@ def get_overrides(
     name: Part = None,
     after: After = None,
     limit: Limit = PAGE_ROWS,
+    search: Anywhere = None,
 ) -> Any:
     with server.store.read() as connection:
-        rows = list_overrides(connection, action=action, name=name, after=after, limit=limit + 1)
+        rows = list_overrides(
+            connection, action=action, name=name, search=search, after=after, limit=limit + 1
+        )
         return page_by("target", rows, limit)
 
 
@@ -151,6 +174,7 @@ def rule(new: NewOverride, server: Server, caller: Who) -> list[dict[str, Any]]:
         sparing=new.only,
         confirmed=new.confirm,
         force=new.force,
+        seen=new.seen,
     )
     return with_effects(server.store, made)
 
@@ -166,8 +190,31 @@ def remove_override(
     return with_effects(server.store, removed)
 
 
+@router.post("/reviews", dependencies=ADMIN, response_model=Review)
+def mark_reviewed(new: NewReview, server: Server, caller: Who) -> Any:
+    """Take a source out of the review queue until there is new evidence. No list changes."""
+    with server.store.read() as connection:
+        name = find_source(connection, new.source).name
+    return leave_as_it_is(server.store, name, author=caller.name, note=new.note)
+
+
+@router.delete("/reviews", dependencies=ADMIN, status_code=204)
+def remove_review(source: Text, server: Server, caller: Who, note: Text = "") -> None:
+    """Put a source back in the review queue."""
+    with server.store.read() as connection:
+        name = find_source(connection, source).name
+    reopen(server.store, name, author=caller.name, note=note)
+
+
 @router.get("/audit", dependencies=READ, response_model=Paged[Event])
-def get_audit(server: Server, name: Part = None, after: AfterId = None, limit: Limit = PAGE_ROWS) -> Any:
+def get_audit(
+    server: Server,
+    name: Part = None,
+    after: AfterId = None,
+    limit: Limit = PAGE_ROWS,
+    search: Anywhere = None,
+) -> Any:
     """The newest first."""
     with server.store.read() as connection:
-        return page_by("id", audit_trail(connection, name=name, before=after, limit=limit + 1), limit)
+        events = audit_trail(connection, name=name, search=search, before=after, limit=limit + 1)
+        return page_by("id", events, limit)

@@ -21,6 +21,7 @@ from pixsieve.api.gate import SESSION_COOKIE, SIGN_IN, SIGN_OUT
 from pixsieve.dashboard.addresses import DONE, amended, go_to, local
 from pixsieve.dashboard.forms import receipts
 from pixsieve.dashboard.forms.receipts import Receipt
+from pixsieve.dashboard.forms.refusals import PageAgain, Refusal
 from store.database import Store
 from store.errors import Conflict
 
@@ -58,6 +59,9 @@ async def send_once(request: Request, server: Server) -> AsyncIterator[None]:
         yield
         return
     form, store, token_id = await request.form(), server.store, request.state.caller.token_id
+    if "cancel" in form:  # the answer to a question, whose warning need not be given again
+        typed = {"page": "/", **request.state.typed, "seen": ""}
+        raise Interruption(PageAgain(Refusal(typed, "")))
     key = _key_of(request.scope["path"], form, token_id)
     await _wait_for_turn(store, key, token_id)
     page = str(form.get("page", "/"))
@@ -88,8 +92,8 @@ def receipt_for(request: Request) -> Receipt | None:
     if not (receipt and receipt.sealed):
         return receipt
     secret = _masked(bytes.fromhex(receipt.sealed), request.cookies.get(SESSION_COOKIE, ""), key)
-    readable = secret.isascii() and secret.decode().isprintable()
-    return replace(receipt, details={**receipt.details, "secret": secret.decode() if readable else None})
+    is_own = secret.isascii() and secret.decode().isprintable()  # another session gets noise
+    return replace(receipt, details={**receipt.details, "secret": secret.decode() if is_own else None})
 
 
 async def _wait_for_turn(store: Store, key: str, token_id: int) -> None:

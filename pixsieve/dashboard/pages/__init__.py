@@ -5,10 +5,27 @@ from fastapi import APIRouter, Depends
 from pixsieve.dashboard.forgery import refuse_forgery
 from pixsieve.dashboard.forms.refusals import keep_typed
 from pixsieve.dashboard.forms.sending import send_once
-from pixsieve.dashboard.pages import decisions, feeds, jobs, overview, sign_in, sources
+from pixsieve.dashboard.forms.staleness import note_last_event
+from pixsieve.dashboard.pages import (
+    decisions,
+    feeds,
+    jobs,
+    new_job,
+    overrides,
+    overview,
+    review,
+    sign_in,
+    sources,
+    tokens,
+)
 
 router = APIRouter(
-    dependencies=[Depends(refuse_forgery), Depends(keep_typed), Depends(send_once, scope="function")]
+    dependencies=[
+        Depends(refuse_forgery),
+        Depends(note_last_event),
+        Depends(keep_typed),
+        Depends(send_once, scope="function"),
+    ]
 )
-for _page in (sign_in, overview, jobs, sources, decisions, feeds):
+for _page in (sign_in, overview, new_job, jobs, sources, review, overrides, decisions, tokens, feeds):
     router.include_router(_page.router)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from pixsieve.api.context import READ, After, JobFilter, Server, Text
 from pixsieve.dashboard.charts import Chart, stacked_bars
+from pixsieve.dashboard.pages.decisions import decisions_on
 from pixsieve.dashboard.rendering import render
 from pixsieve.dashboard.wording import label
 from reports.blocklist.check import check
@@ -37,9 +38,7 @@ def sources(
     sort: SourceOrder = SourceOrder.WORST,
     after: After = None,
 ) -> Response:
-    # People paste whole addresses. A bucket's scheme is part of its name.
-    part = name.strip().removeprefix("https://").removeprefix("http://").removeprefix("www.").rstrip("/")
-    which = SourceFilter([verdict] if verdict else (), part or None, job)
+    which = SourceFilter([verdict] if verdict else (), name.strip().rstrip("/") or None, job)
     with server.store.snapshot() as connection:
         page = sources_page(connection, which, sort, after, ROWS_SHOWN)
         splits = load_splits(connection).patterns
@@ -64,6 +63,7 @@ def source(
             "is_tenant": load_splits(connection).is_tenant(name),
             "policy": load_policy(connection),
             "listing": None if found["kind"] in UNLISTABLE_KINDS else check(connection, name),
+            "decided": None if found["kind"] in UNLISTABLE_KINDS else decisions_on(connection, name),
             "page": evidence_page(connection, name, after, ROWS_SHOWN, only_flagged=show == "flagged"),
         }
     flagged = [row for row in sample.items if row["outcome"] == Outcome.FLAGGED]

@@ -19,12 +19,14 @@ NEEDS = {
         GET /api/v1/sources/{name:path}, GET /api/v1/evidence, GET /api/v1/images, GET /api/v1/check,
         GET /api/v1/overrides, GET /api/v1/audit, GET /api/v1/policy, GET /api/v1/workers,
         GET /api/v1/overview, GET /, GET /jobs, GET /jobs/{job_id:int}, GET /sources, GET /source,
-        GET /review, GET /overrides, GET /audit, GET /api/v1/changes, GET /api/v1/watches, GET /subscribe""",
+        GET /review, GET /overrides, GET /audit, GET /api/v1/changes, GET /api/v1/watches, GET /subscribe,
+        GET /tokens, GET /jobs/new""",
     "submit": """POST /api/v1/jobs, POST /api/v1/jobs/upload, POST /api/v1/jobs/{job_id}/{action},
         POST /api/v1/events/s3,
-        POST /api/v1/classify, GET /jobs/new, POST /jobs/new, POST /jobs/{job_id}/{action}""",
+        POST /api/v1/classify, POST /jobs/new, POST /jobs/{job_id}/{action}""",
     "admin": """POST /api/v1/overrides, DELETE /api/v1/overrides, PATCH /api/v1/policy, POST /overrides,
-        POST /subscribe""",
+        POST /subscribe, POST /overrides/undo, POST /tokens, POST /tokens/revoke,
+        POST /api/v1/reviews, DELETE /api/v1/reviews""",
 }
 ROUTES = {tuple(route.split()): scope for scope, routes in NEEDS.items() for route in routes.split(",")}
 VALUES = {"format": "domains", "job_id": "1", "action": "pause", "name": "site.test"}

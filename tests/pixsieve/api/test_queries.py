@@ -108,7 +108,10 @@ def test_a_policy_that_changes_verdicts_waits_for_confirmation(lite):
     assert lite.get("/policy")["min_flags"] == 5
     lite.api().patch("/policy", json={"min_flags": 9, "confirm": True}).raise_for_status()
     assert lite.get("/policy")["min_flags"] == 9
-    assert [(row["kind"], row["author"]) for row in lite.every("/audit")] == [("policy", "admin token")]
+    assert [(row["kind"], row["author"]) for row in lite.every("/audit")] == [
+        ("policy", "admin token"),
+        ("token", ""),
+    ]
 
 
 def test_an_upload_is_classified_under_the_policy_and_not_stored(pixsieve, cache_dir):

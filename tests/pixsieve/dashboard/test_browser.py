@@ -51,7 +51,7 @@ def test_a_person_scans_a_site_and_then_allows_it(pixsieve, web, faces, page):
         page.get_by_role("link", name="faces.test").click()
         expect(page.locator("h1")).to_have_text("faces.test adult")
         page.get_by_label("Note").fill(MARKUP)
-        page.get_by_role("button", name="Allow").click()
+        page.get_by_role("button", name="Allow", exact=True).click()
         expect(page.locator(".standing")).to_contain_text(MARKUP)
         assert "faces.test" not in server.feed().raise_for_status().text
         page.get_by_role("link", name="Audit").click()
@@ -97,6 +97,6 @@ def test_every_page_fits_a_narrow_window(scanned, page):
     paths = (
         "/ /jobs /jobs/1 /jobs/new /sources /review /overrides?check=faces.test /audit /subscribe /sign-in"
     )
-    for path in [*paths.split(), "/source?name=forum.test"]:
+    for path in [*paths.split(), "/tokens", "/source?name=forum.test"]:
         page.goto(scanned.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= NARROW["width"], path

@@ -11,7 +11,16 @@ from store.schema.access import sessions
 from tests.support.server import MARKUP, form_token_in, serving
 from tests.support.verdicts import set_verdicts, sites
 
-FORMS = ["/sign-out", "/jobs/new", "/jobs/1/cancel", "/overrides", "/subscribe"]
+FORMS = [
+    "/sign-out",
+    "/jobs/new",
+    "/jobs/1/cancel",
+    "/overrides",
+    "/overrides/undo",
+    "/subscribe",
+    "/tokens",
+    "/tokens/revoke",
+]
 EMPTY = {
     "/": "Nothing has been scanned yet",
     "/jobs": "No jobs",
@@ -19,7 +28,7 @@ EMPTY = {
     "/sources?name=abc": "No source matches",
     "/review": "Nothing to review",
     "/overrides": "No overrides",
-    "/audit": "Nothing has happened yet",
+    "/audit?name=abc": "No event matches",
 }
 QUERIES = {
     "/": "period",
@@ -28,7 +37,7 @@ QUERIES = {
     "/sources": "name verdict job sort after",
     "/source": "name",
     "/review": "queue after",
-    "/overrides": "check after",
+    "/overrides": "check name after done",
     "/audit": "name after",
 }
 
@@ -104,22 +113,6 @@ def test_long_lists_come_in_pages(lite):
     )
 
 
-def test_a_mistake_in_a_new_job_brings_the_form_back_as_typed(lite):
-    typed = f"site.test\n</textarea>{MARKUP}"
-    reply = lite.client("submit").post("/jobs/new", data={"inputs": typed, "depth": "2"})
-    page = LexborHTMLParser(reply.text)
-    assert (reply.status_code, page.css_first("textarea").text()) == (422, typed)
-    assert page.css_first("[name=depth]").attributes["value"] == "2"
-    assert "Cannot scan" in page.css_first(".error").text()
-    assert lite.every("/jobs") == []
-
-
-def test_an_uploaded_list_shows_the_lines_that_were_left_out(lite):
-    reply = lite.client("submit").post("/jobs/new", files={"file": ("my.txt", "site.test\n/a/local/path\n")})
-    assert "my.txt, line 2" in reply.text
-    assert lite.get("/jobs/1")["total"] == 1
-
-
 def test_every_reply_carries_a_strict_policy(lite):
     for scope, path in [
         (None, "/sign-in"),
@@ -142,7 +135,8 @@ def test_a_form_needs_the_token_of_its_own_session_and_site(lite):
         for sent, site in [("", "same-origin"), (other, "same-origin"), ("é", "none"), (csrf, "same-site")]:
             reply = client.post(path, data={**form, "csrf": sent}, headers={"Sec-Fetch-Site": site})
             assert (reply.status_code, "This form" in reply.text) == (403, True), path
-    assert lite.every("/audit") == lite.every("/jobs") == []
+    assert lite.every("/overrides") == lite.every("/jobs") == []
+    assert [event["target"] for event in lite.every("/audit")] == ["admin token"]
     assert client.post("/overrides", data={**form, "csrf": csrf}).status_code == 303
     assert lite.new_client().post("/sign-in", data={"token": lite.token("admin")}).status_code == 403
 
@@ -151,7 +145,7 @@ def test_signing_in_sets_a_new_cookie_that_scripts_cannot_read(pixsieve):
     with serving(pixsieve.database_url) as server:
         client = server.new_client()
         form = {"csrf": form_token_in(client.get("/sign-in")), "back": "/review"}
-        before = client.cookies["pixsieve_session"]
+        before = client.cookies["pixsieve_sign_in"]
         for token in ("pxs_wrong", server.token("feed")):
             assert client.post("/sign-in", data={**form, "token": token}).status_code == 403
         reply = client.post("/sign-in", data={**form, "token": f" {server.token('read')}\n"})
@@ -170,7 +164,7 @@ def test_a_form_never_leads_to_another_site(lite, back):
     reply = lite.client("admin").post(
         "/overrides", data={"action": "allow", "target": "a.test", "back": back}
     )
-    assert reply.headers["Location"] == "/"
+    assert reply.headers["Location"].startswith("/?done=")
 
 
 def test_a_session_ends_on_signing_out_and_by_itself(lite):
