@@ -13,6 +13,7 @@ from store.codes import Cause
 
 FRESH_PAGES = 2
 """With flags, and read after the first pictures were classified."""
+ALONE_DRAWS = 40
 TENANTS_TO_SEE = 6
 OFTEN_FLAGGED = (3, 0.4)
 """So many, and such a share, of one part's pictures."""
@@ -57,8 +58,8 @@ class Sample:
     blank_tenants: int = 0
     """Those that were read, and show no picture."""
     platform: bool = False
-    named_start: bool = False
-    """It was drawn around a page that the user named, because the site links to nothing."""
+    steered: bool = False
+    """The user chose its place: a page of a site that links to nothing, or an unusual port."""
     leads_to: str | None = None
     """Where the pictures are, if the front page is only a way in."""
 
@@ -176,12 +177,14 @@ class Reading:
         for draw in flagged:
             for part in {self._page(draw), *draw.corners}:
                 weights[part] += draw.weight
-        rules, bounds = self._rules, []
+        rules, bounds = self._rules, list[tuple[float, float]]()
         for part in sorted(weights, key=lambda part: (-weights[part], part))[:3]:
             rest = [
                 seen for seen in self._own if part != self._page(seen.draw) and part not in seen.draw.corners
             ]
-            bounds.append(self._bounds(rest, rules.confidence))
+            # So many draws, and the crawl has found next to nothing else.
+            alone = self.own >= ALONE_DRAWS and 10 * len(rest) < self.own
+            bounds.append((0, 0) if alone else self._bounds(rest, rules.confidence))
         lowers, uppers = zip(*bounds, strict=True)
         return min(lowers) > rules.adult_share, min(
             uppers
@@ -225,4 +228,6 @@ class Reading:
         if enough and guilty * most > seen:
             return None
         reason = f"it hosts many people's pages, and those of {guilty} among {seen} are flagged"
-        return Lack(reason, final=enough and self.own >= max(3 * seen, 40) and guilty * (most + 1) <= seen)
+        return Lack(
+            reason, final=enough and self.own >= max(3 * seen, ALONE_DRAWS) and guilty * (most + 1) <= seen
+        )

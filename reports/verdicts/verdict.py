@@ -71,7 +71,7 @@ def judge(
         review = verdict is Verdict.MIXED or (verdict is Verdict.UNKNOWN and cause not in _NO_CONCERN)
         settled = verdict is Verdict.ADULT or (rarely_flagged and not (sample and sample.gap))
         fair = verdict is Verdict.CLEAN and (
-            (crawl_clears and not (sample and sample.named_start))
+            (crawl_clears and not (sample and sample.steered))
             or _is_rare([i for i in images if i.sampled], rules)
         )
         return Judgement(verdict, cause, reason, total, flagged, lower, upper, review, settled, fair)
@@ -89,7 +89,9 @@ def judge(
         return say(
             Verdict.MIXED,
             lacking.cause,
-            lacking.reason + (f"; also, {gap.reason}" if gap and gap.cause is not Cause.UNPROVEN else ""),
+            way_in
+            + lacking.reason
+            + (f"; also, {gap.reason}" if gap and gap.cause is not Cause.UNPROVEN else ""),
         )
     if gap:
         return say(Verdict.UNKNOWN, *gap)

@@ -71,7 +71,7 @@ def conclude(
             judged.flagged,
             crawled,
             changed=crawled and source.crawl_id != crawl.replaces,
-            elsewhere=other_port or (ending.sample.named_start and source.start_url != crawl.start_url),
+            elsewhere=other_port or (ending.sample.steered and source.start_url != crawl.start_url),
             odd_port=other_port and _port(crawl.start_url) != _USUAL_PORTS[80],
         )
         decision = decide(ending.found, site)

@@ -1,15 +1,16 @@
 """Telling a site's own pictures from its template and its ads, and weighing them by what they stand for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from math import inf
 from statistics import median
 from typing import NamedTuple
 
-from scheduler.crawl.shapes import host_of, is_service, path_of
-from scheduler.crawl.site_map import Page, PageKind, SiteMap
+from scheduler.crawl.shapes import host_of, is_service, path_of, picture_key
+from scheduler.crawl.site_map import SITEMAP_LEVEL, Page, PageKind, SiteMap
 from store.codes import FRAMED, Mark, Reason
 from store.names.urls import is_address
 from store.queue.visits import Shown
@@ -20,6 +21,7 @@ PREVIEW_WEIGHT = 1 / 3
 """Of a thumbnail whose page has pictures to speak for itself."""
 LONG_GALLERY = 16
 PAGES_BESIDE_A_LONG_GALLERY = 30
+ROW_PICTURES = 6
 WALL_PICTURES = 8
 CAPTION_TEXT = 150
 ARTICLE_TEXT = 1200
@@ -41,6 +43,11 @@ class Placed(NamedTuple):
     page: Page
     """That shows it."""
     host: str
+
+    @property
+    def key(self) -> str:
+        """A thumbnail is not its picture: it may be in every page's sidebar."""
+        return self.picture.url if self.picture.link else picture_key(self.picture.url)
 
 
 @dataclass(eq=False)
@@ -66,9 +73,9 @@ class Group:
 
 
 class Content:
-    def __init__(self, site: SiteMap, no_pictures: frozenset[str] = frozenset()) -> None:
+    def __init__(self, site: SiteMap, asked: Collection[str], no_pictures: Collection[str]) -> None:
         """`no_pictures` are the URLs that turned out to be icons, or no picture at all."""
-        self._site = site
+        self._site, self._asked = site, asked
         self._domains = {_domain(host_of(page.url)) for page in (site.front, site.entrance)}
         placed = [
             Placed(picture, page, host_of(picture.url))
@@ -79,7 +86,8 @@ class Content:
         ]
         self.shown_on: dict[str, list[Page]] = defaultdict(list)
         for one in placed:
-            self.shown_on[one.picture.url].append(one.page)
+            if one.page not in (pages := self.shown_on[one.key])[-1:]:
+                pages.append(one.page)
         roles = self._roles(placed)
         for sitemap in site.sitemaps:
             for picture in sitemap.pictures:
@@ -100,6 +108,16 @@ class Content:
     def shows_own(self, page: Page) -> bool:
         return bool(self.showing[page][Role.OWN] or self.showing[page][Role.PREVIEW])
 
+    def unpreviewed(self, kind: PageKind) -> float:
+        """The share of its pages for which no thumbnail speaks."""
+        kinds = [kind]
+        if kind.level == SITEMAP_LEVEL:  # The indexes that we did not read will be like those that we did.
+            alike = [
+                one for one in self._site.kinds if one.shape == kind.shape and 1 < one.level < SITEMAP_LEVEL
+            ]
+            kinds = alike if sum(len(one.pages) for one in alike) >= LONG_GALLERY else kinds
+        return max(0, 1 - sum(self.previewed[one] for one in kinds) / sum(len(one.pages) for one in kinds))
+
     def _target(self, one: Placed) -> Page | None:
         """The page that a thumbnail stands for. A link to the menu's "join" says nothing of a picture."""
         page = self._site.find(one.picture.link) if one.picture.link else None
@@ -112,8 +130,9 @@ class Content:
         pages_of_shape = Counter(page.shape for page in site.read)
         ways_out = {page.shape for page in site.pages if _leads_away(page)} - pages_of_shape.keys()
         trusted = set()
+        rows = Counter(one.page for one in placed if one.picture.link and not one.picture.mark)
         for one in placed:
-            picture, pages = one.picture, self.shown_on[one.picture.url]
+            picture, pages = one.picture, self.shown_on[one.key]
             linked = site.find(picture.link) if picture.link else None
             target, at_home = self._target(one), self._is_own_host(one.host)
             leaves = picture.exit or (
@@ -130,7 +149,8 @@ class Content:
                 outbound.append(one)
             elif one.page.shape.startswith(FRAMED) or picture.via == "document":
                 roles.append((one, Role.DOUBTFUL))
-            elif target and (at_home or target.shape in pages_of_shape):
+            # Where its page cannot be read, it may be an ad that counts its clicks, unless it is one of a row.
+            elif target and (target.shape in pages_of_shape or (at_home and rows[one.page] >= ROW_PICTURES)):
                 roles.append((one, Role.PREVIEW))
                 trusted.add(one.host)
             elif target or picture.mark == Mark.ASIDE:
@@ -172,9 +192,16 @@ class Content:
         """Each picture counts once, on the page that shows the fewest beside it."""
         order = {role: number for number, role in enumerate(Role)}
         best: dict[str, tuple[Placed, Role]] = {}
-        for one, role in sorted(roles, key=lambda it: (order[it[1]], self.showing[it[0].page][it[1]])):
+        for one, role in sorted(
+            roles,
+            key=lambda it: (
+                order[it[1]],
+                it[0].picture.url not in self._asked,
+                self.showing[it[0].page][it[1]],
+            ),
+        ):
             if one.picture.via != "og" or not self.showing[one.page][Role.OWN]:
-                best.setdefault(one.picture.url, (one, role))
+                best.setdefault(one.key, (one, role))
         folders = {url: _folder(one) for url, (one, _) in best.items()}
         pages_of_folder = Counter(
             folder for folder, _ in {(folders[url], one.page) for url, (one, _) in best.items()}
@@ -193,7 +220,7 @@ class Content:
         if len(site.pages) > PAGES_BESIDE_A_LONG_GALLERY or not all(page.is_tried for page in site.pages):
             return False
         own = [
-            one.picture.url
+            one.key
             for group in self.groups
             if group.is_own
             for cluster in group.clusters.values()
@@ -238,7 +265,7 @@ def _is_all_they_show(
     if 2 * beside_own > sum(page.kind.weight for page in counts):
         return False
     [(shape, pages)] = Counter(page.shape for page in counts).most_common(1)
-    alike = [one.picture.url for one in pictures if one.page.shape == shape]
+    alike = [one.key for one in pictures if one.page.shape == shape]
     if pages >= 5 and len(set(alike)) < 0.6 * len(alike):  # a widget that draws from a small stock
         return False
     text = median(page.visit.text / count for page, count in counts.items() if page.visit)
@@ -249,6 +276,7 @@ def _is_all_they_show(
     return text <= (CAPTION_TEXT if on_every_page else ARTICLE_TEXT)
 
 
+@lru_cache(maxsize=1 << 12)
 def _domain(host: str) -> str:
     """Near enough to the registered name, for telling a site's own picture hosts."""
     if is_address(host):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 
+from scheduler.crawl.content import Content
 from scheduler.crawl.shapes import host_of, is_anonymous, path_of, tenant_path
 from scheduler.crawl.site_map import Page, SiteMap
 
@@ -12,11 +13,11 @@ MANY_PEERS = 8
 MOST_OF_A_SITE = 2 / 3
 PLATFORM_TENANTS = 6
 PAGES_OF_A_SITE = 5
-"""With fewer, a site has hardly anything beside the corner."""
+"""With fewer, and no picture on its front page, a site is only a way into its subdomains."""
 
 
 class Corners:
-    def __init__(self, site: SiteMap) -> None:
+    def __init__(self, site: SiteMap, content: Content) -> None:
         self._site = site
         self._hosts = {host_of(site.front.url), host_of(site.entrance.url)}
         self._tenants = self._find_tenants()
@@ -24,6 +25,8 @@ class Corners:
         subdomains = sum(not tenant.startswith("/") for tenant in self.tenants)
         self.is_platform = subdomains >= PLATFORM_TENANTS
         """Blocking its name would block many others."""
+        own = [page for page in site.pages if page not in self._tenants]
+        self._is_door = len(own) < PAGES_OF_A_SITE and not content.shows_own(site.entrance)
         self._owners = self._find_owners()
         self._chain = cache(self._find_chain)
         self._pages_in: Counter[Page | str] = Counter()
@@ -50,9 +53,9 @@ class Corners:
         return (page, *self._chain(page.parent)) if page.parent else (page,)
 
     def _is_one_of_many(self, corner: Page | str) -> bool:
-        site, rest = self._site, self._pages - self._pages_in[corner]
+        site = self._site
         if isinstance(corner, str):
-            return len(self.tenants) >= FEW_PEERS or rest >= PAGES_OF_A_SITE + len(self.tenants)
+            return len(self.tenants) >= FEW_PEERS or not self._is_door
         if corner.depth == 0 or site.is_in_menu(corner):
             return False
         peers = self._peers[corner.shape]

@@ -97,7 +97,7 @@ class Draws:
             for cluster, one, weight in self._weights(group):
                 page = cluster.page
                 around = corners.of(
-                    page, *self._content.shown_on.get(one.picture.url, ()) if group.role is Role.OWN else ()
+                    page, *self._content.shown_on.get(one.key, ()) if group.role is Role.OWN else ()
                 )
                 tenant, shown = corners.tenant_of(page), one.page.visit
                 draws[key_of(one.picture.url)] = Draw(
@@ -129,6 +129,14 @@ class Draws:
             map(len, self._drawn.get(group, {}).values())
         ) >= FAILURES_TO_GIVE_UP and not self._fetched(group)
 
+    def shut_kinds(self) -> set[PageKind]:
+        """Those whose pictures cannot be fetched, so that reading more of them shows nothing."""
+        own = [group for group in self.own if group.role is Role.OWN]
+        kinds = [(next(iter(group.clusters)).kind, group) for group in own]
+        shapes = {kind.shape for kind, group in kinds if self._is_out_of_reach(group)}
+        shapes -= {kind.shape for kind, group in kinds if self._fetched(group)}
+        return {kind for kind in self._site.kinds if kind.shape in shapes}
+
     def undrawn(self) -> float:
         """The weight of the pictures that no draw stands for."""
         return sum(group.weight for group in self.own if group not in self._drawn)
@@ -141,8 +149,7 @@ class Draws:
         for kind in self._site.kinds:
             pages = (page for page in kind.tried if page.visit or page.obstacle)
             bare = sum(page in shut or not content.shows_own(page) for page in pages)
-            unpreviewed = max(0, 1 - content.previewed[kind] / len(kind.pages))
-            weight += (kind.weight * bare if kind.tried else kind.size) * unpreviewed
+            weight += (kind.weight * bare if kind.tried else kind.size) * content.unpreviewed(kind)
         return weight
 
 

@@ -1,7 +1,7 @@
 """Which pages a crawl reads next: some of every kind first, then each kind by its weight."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 from scheduler.crawl.content import PICTURES_OF_A_FULL_PAGE, Content, Role
 from scheduler.crawl.corners import Corners
@@ -20,15 +20,12 @@ PARENTS_SHARE = 0.3
 
 
 class Frontier:
-    def __init__(self, site: SiteMap, content: Content, corners: Corners) -> None:
+    def __init__(self, site: SiteMap, content: Content, corners: Corners, shut: Collection[PageKind]) -> None:
+        """The pictures of the `shut` kinds cannot be fetched."""
         self._site, self._content, self._corners = site, content, corners
         self._tried = Counter({kind: len(kind.tried) for kind in site.kinds})
-        self._unread = {kind: site.unread(kind.pages) for kind in site.kinds}
+        self._unread = {kind: [] if kind in shut else site.unread(kind.pages) for kind in site.kinds}
         self._in_order: set[PageKind] = set()
-
-    @property
-    def is_empty(self) -> bool:
-        return not any(self._unread.values())
 
     def probes(self) -> list[PageKind]:
         """A kind for each page that must be read before the site's layout is known, the most urgent first."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from reports.verdicts.sample import Gap
 from scheduler.crawl.content import PICTURES_OF_A_FULL_PAGE, Content, Role
 from scheduler.crawl.rendering import is_held_back
-from scheduler.crawl.shapes import host_of, is_gallery, is_service
+from scheduler.crawl.shapes import host_of, is_gallery, is_service, picture_key
 from scheduler.crawl.site_map import LITTLE_TEXT, Page, SiteMap
 from store.codes import Cause, Mark, Reason, Sign
 from store.names.machine_names import is_machine_name
@@ -55,7 +55,8 @@ def find_gap(site: SiteMap, content: Content, lost: Mapping[Cause, float], probl
     entrances: dict[str, Cause] = {}
     for kind in site.kinds:
         if not kind.tried:
-            unseen[Cause.TOO_FEW] += kind.size  # type: ignore[assignment]
+            too_deep = not site.unread(kind.pages) and all(page.shape != kind.shape for page in site.read)
+            unseen[Cause.TOO_FEW] += kind.size * (UNSEEN_PAGE_WEIGHT if too_deep else 1)  # type: ignore[assignment]
         for page in kind.tried:
             if cause_here := _hidden_by(page, content):
                 unseen[cause_here] += kind.weight * UNSEEN_PAGE_WEIGHT  # type: ignore[assignment]
@@ -81,7 +82,9 @@ def _hidden_by(page: Page, content: Content) -> Cause | None:
     visit = page.visit
     if visit is None:
         return cause_of(page.obstacle) if page.obstacle and not is_service(page.url) else None
-    sprites = sum(one.mark == Mark.SPRITE and len(content.shown_on[one.url]) < 3 for one in visit.pictures)
+    sprites = sum(
+        one.mark == Mark.SPRITE and len(content.shown_on[picture_key(one.url)]) < 3 for one in visit.pictures
+    )
     if sprites and sprites >= content.showing[page][Role.OWN]:
         return Cause.OBSCURED
     if Sign.sign_in in visit.signs and _is_bare(page, visit, content) and not is_service(page.url):

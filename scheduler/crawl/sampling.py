@@ -1,6 +1,5 @@
 """What a crawl fetches next and when it stops, as a pure function of what it has seen."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from math import ceil, log
@@ -105,20 +104,25 @@ class _Crawl:
             for url, visit in self._asked.items()
             if (visit.skipped and visit.failure != Reason.ROBOTS) or key_of(url) in logos
         )
-        self._content = Content(site, no_pictures)
-        self._corners = Corners(site)
-        self._frontier = Frontier(site, self._content, self._corners)
+        self._content = Content(site, self._asked, no_pictures)
+        self._corners = Corners(site, self._content)
         self._rendering = Rendering(site, self._content)
         self._draws = Draws(site, self._content, self._asked, {one.draw for one in seen})
+        shut = self._draws.shut_kinds()
+        self._frontier = Frontier(site, self._content, self._corners, () if options.all_images else shut)
         self._tried = sum(page.is_tried for page in site.pages)
         self._probes = len(self._frontier.probes())
-        self._complete = all(page.is_tried for page in site.pages)
+        self._complete = all(page.is_tried or page.kind in shut for page in site.pages)
 
     def next_leads(self) -> list[Lead]:
         site, options = self._site, self._options
         if again := self._rendering.second_looks():
             return [_page_lead(page, Kind.RENDER) for page in again]
-        sitemaps = sitemap_leads(site.entrance.visit, self._visits) if options.depth else []
+        sitemaps = (
+            sitemap_leads(site.entrance.visit, self._visits)
+            if options.depth and options.max_pages >= FIRST_PAGES
+            else []
+        )
         if options.all_images:
             # The first pages come in rounds of their own, so that the later ones can confirm what they show.
             pages = self._pages(options.max_pages if self._first_round else PAGES_PER_ROUND)
@@ -260,7 +264,11 @@ class _Crawl:
         elif gap is None and not explored:
             gap = Gap(Cause.TOO_FEW, "too few pages were read to clear it")
         pictured = {corners.tenant_of(page) for page in site.read if content.shows_own(page)}
-        hosts = Counter(host_of(page.url) for page in self._draws.pages(drawn=True))
+        # On the operator's own network any port is usual.
+        odd_port = (
+            parse_url(site.front.url).port not in (80, 443) and not self._options.network.allow_networks
+        )
+        hosts = {host_of(page.url) for page in self._draws.pages(drawn=True)}
         return Sample(
             draws,
             round(self._draws.blank(), 3),
@@ -273,7 +281,7 @@ class _Crawl:
             blank_tenants=len({corners.tenant_of(page) for page in site.read} - pictured - {None})
             * corners.is_platform,
             platform=corners.is_platform,
-            named_start=site.has_named_pages,
+            steered=site.has_named_pages or odd_port,
             leads_to=None if host_of(site.front.url) in hosts else ", ".join(sorted(hosts)[:3]) or None,
         )
 

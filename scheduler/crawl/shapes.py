@@ -1,4 +1,4 @@
-"""Telling from their URLs which pages are one page, which are of one kind, and whose they are."""
+"""Telling from their URLs which pages or pictures are one, which are of one kind, and whose they are."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,6 +13,10 @@ _VIEW = re.compile(
     r"(?<=[?&])(?:lang|language|locale|hl|print|amp|sort|order|orderby|theme|ref|share|mobile|currency)"
     r"(?:=[^&]*+)?(?:&|\Z)"
 )
+_SIZE = re.compile(
+    r"(?<=[?&])(?:w|h|width|height|resize|fit|crop|q|quality|dpr|fm|format|auto|ssl|strip|ver|lang)=[^&]*+&?"
+    r"|-\d{2,4}x\d{2,4}(?=\.\w{3,4}(?:\?|\Z))|/(?:[wh]_\d+[^/]*+|\d{2,4}x\d{2,4})(?=/)"
+)
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?)\Z")
 _SERVICE = re.compile(
     r"[/=](?:log[-_]?in|sign[-_]?(?:in|up)|register|join|subscribe|(?:my[-_]?)?account|cart|basket|search|"
@@ -26,6 +30,7 @@ _TENANT_PATH = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 14)
 def host_of(url: str) -> str:
     """Of a canonical href, without `www.`."""
     authority = url.split("/", 3)[2]
@@ -36,6 +41,7 @@ def path_of(url: str) -> str:
     return url[url.index("/", len("https://")) :]
 
 
+@lru_cache(maxsize=1 << 14)
 def page_key(url: str, *, views: bool = False) -> str:
     """One name for all the spellings of a page and, without `views`, for its languages and print version."""
     path, _, query = url.partition("//")[2].removeprefix("www.").partition("?")
@@ -46,6 +52,13 @@ def page_key(url: str, *, views: bool = False) -> str:
     return f"{path.rstrip('/')}?{query}" if query else path.rstrip("/")
 
 
+@lru_cache(maxsize=1 << 14)
+def picture_key(url: str) -> str:
+    """One name for the sizes of a picture, as WordPress and the image CDNs write them."""
+    return _SIZE.sub("", url).rstrip("?&")
+
+
+@lru_cache(maxsize=1 << 14)
 def is_service(url: str) -> bool:
     """A page that ordinary sites keep crawlers out of, and that shows no pictures."""
     return _SERVICE.search(path_of(url)) is not None

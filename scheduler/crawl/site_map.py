@@ -93,7 +93,11 @@ class SiteMap:
         return self._by_url.get(url) or self._by_key.get(self._key(url))
 
     def unread(self, pages: Iterable[Page]) -> list[Page]:
-        return [page for page in pages if not page.is_tried and page.depth <= self._options.depth]
+        return [
+            page
+            for page in pages
+            if not page.is_tried and page.depth <= self._options.depth and page is not self.front
+        ]
 
     def is_in_menu(self, page: Page) -> bool:
         return len(page.linked_from) >= max(3, 0.7 * len(self.read))
@@ -122,9 +126,7 @@ class SiteMap:
             self._add_sitemap(sitemap)
         linked = len(self.pages)
         pictures = {one.url for page in self.pages if page.visit for one in page.visit.pictures}
-        is_empty = linked < HARDLY_ANY > len(pictures) and not self.unread(
-            page for page in self.pages if page.depth
-        )
+        is_empty = linked < HARDLY_ANY > len(pictures) and not self.unread(self.pages)
         for visit in self._visits if self._unfair or is_empty else ():
             if visit.is_start and visit.is_sitemap:
                 self.sitemaps.append(visit)

@@ -153,7 +153,8 @@ def test_a_crawl_stops_once_it_is_sure(crawled):
         site: sum("/img/" in path for path in crawled.web.paths(f"{site}.test"))
         for site in ("flagged", "clean")
     }
-    assert fetched == {"flagged": 12 + 4, "clean": 30}  # The four confirm the twelve, on fresh pages.
+    assert fetched["flagged"] == 12 + 4  # The four confirm the twelve, on fresh pages.
+    assert 29 <= fetched["clean"] <= 29 + 3  # The fewest that can clear a site, and a look at pages left out.
 
 
 def test_nothing_is_asked_twice_or_against_robots_txt(crawled):

@@ -9,6 +9,7 @@ from sqlalchemy import func, select
 from store.schema.crawls import crawls, visits
 from store.schema.evidence import sightings
 from tests.support.programs import wait_until
+from tests.support.verdicts import let_days_pass
 from tests.support.web import Reply, page
 
 GATE = "<p>You must be 18 to enter.</p><button>I am 18</button>"
@@ -107,3 +108,24 @@ def test_a_clean_crawl_that_ends_after_a_later_one_releases_nothing(pixsieve, we
         go.set()
         assert first.wait(100) == 0
     assert pixsieve.verdicts()["a.test"] == "adult"
+
+
+def test_robots_txt_sends_a_site_to_review_and_a_recheck_keeps_ignore_robots(pixsieve, web, faces, ordinary):
+    url = web.site("a.test", faces[:24])
+    web.add("a.test", "/robots.txt", Reply("User-agent: *\nDisallow: /gallery/"))
+    assert "scan it again with --ignore-robots" in pixsieve.drill().run("scan", url, *web.options).stderr
+    source = pixsieve.sources("--review")["a.test"]
+    assert (source["cause"], source["title"]) == ("robots", "A page")
+    pixsieve.run("scan", url, "--ignore-robots", *web.options)
+    assert pixsieve.verdicts() == {"a.test": "adult"}
+    let_days_pass(pixsieve.open_store(), 31)
+    web.site("a.test", ordinary)
+    pixsieve.run("scan", "--stale", *web.options)
+    assert pixsieve.verdicts() == {"a.test": "clean"}
+
+
+def test_a_cdn_that_was_just_tried_is_not_told_to_be_tried(pixsieve, web, faces):
+    urls = web.photos("pictures.test", faces[:8])
+    assert "`pixsieve scan --mixed` crawls it" in pixsieve.drill().run("scan", *urls, *web.options).stderr
+    advice = pixsieve.run("scan", "--mixed", *web.options).stderr
+    assert ("--mixed" in advice, "It has no pages to crawl" in advice) == (False, True)
