@@ -55,7 +55,7 @@ def judge(
 ) -> Judgement:
     """`signs` are what a crawl noticed on the pages; `problem` is what stood in the way at the last try.
 
-    Crawls of release 0.1 left no `sample`. Their images count alike, and are judged by their pages.
+    A crawl of the first release left no `sample`. Its images count alike, and are judged by their pages.
     """
     total, flagged = _count(images)
     lower, upper = (

@@ -149,7 +149,7 @@ class Content:
                 outbound.append(one)
             elif one.page.shape.startswith(FRAMED) or picture.via == "document":
                 roles.append((one, Role.DOUBTFUL))
-            # Where its page cannot be read, it may be an ad that counts its clicks, unless it is one of a row.
+            # If its page cannot be read, it may be an ad that counts clicks, unless it is one of a row.
             elif target and (target.shape in pages_of_shape or (at_home and rows[one.page] >= ROW_PICTURES)):
                 roles.append((one, Role.PREVIEW))
                 trusted.add(one.host)

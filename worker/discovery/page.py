@@ -91,7 +91,10 @@ def read_page(
     ):
         sent_to = resolver.resolve(scripts.redirect)
         ahead = refresh or (page_link(sent_to) if sent_to else None)
-        forwards, frames = [ahead] if ahead and ahead != own_link else frames[:_DOOR_FRAMES], []
+        if ahead and ahead != own_link:
+            forwards = [ahead]
+        elif Sign.script_only not in page_signs:  # An app's empty shell may have a frame for ads or a chat.
+            forwards, frames = frames[:_DOOR_FRAMES], []
     if refresh or forwards:
         page_signs -= {Sign.script_only}
     return Page(

@@ -46,6 +46,7 @@ def test_a_picture_knows_the_page_that_it_leads_to():
         ("<script>location.replace('http://b.test/')</script>", ["http://b.test/"]),
         ('<script>var to = "//b.test/"; setTimeout(() => { location = to; })</script>', ["http://b.test/"]),
         ('<button>No</button><script>b.onclick = () => location = "http://b.test/"</script>', []),
+        ('<div id="root"></div><script src="/a.js"></script><iframe src="//b.test/"></iframe>', []),
         (f'{IMG}<iframe src="http://b.test/"></iframe>', []),
         ('<div class="ad"><iframe src="http://b.test/"></iframe></div>', []),
     ],
