@@ -1,7 +1,8 @@
 """What went wrong and what to do about it, for a reader who has no command line."""
 
 import re
-from typing import NamedTuple
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
 from classifiers.results import Refusal
 from reports.queries.obstacles import Obstacle, Wait
@@ -15,6 +16,13 @@ class Advice(NamedTuple):
     """`{retry}` stands for the way to try again."""
 
 
+class Health(NamedTuple):
+    word: str
+    advice: str = ""
+    """Set if somebody should look at it."""
+
+
+QUIET_FOR = timedelta(days=1)
 _LATER = "This often passes. Wait a while, then {retry}."
 _BY_HAND = "Look at the site yourself, then press Allow or Block on its page."
 _GONE = "Check the address, or take it off your list."
@@ -99,6 +107,18 @@ def advice_for(reason: str) -> Advice:
 
 def waiting_in_words(obstacle: Obstacle) -> str:
     return _WAITS[obstacle.cause].format(**obstacle._asdict())
+
+
+def health_of(watch: dict[str, Any]) -> Health:
+    if not watch["running"]:
+        return Health(
+            "stopped", "Nothing reads it, so nothing new in it is scanned. Is the server running with it?"
+        )
+    if watch["problem"]:
+        return Health("trouble", watch["problem"])
+    if not watch["last_line"] or datetime.now(UTC) - datetime.fromisoformat(watch["last_line"]) > QUIET_FOR:
+        return Health("quiet")
+    return Health("reading")
 
 
 def plain(text: str) -> str:

@@ -9,10 +9,11 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from pixsieve.cli.output import printable
-from pixsieve.dashboard.advice import advice_for, plain
+from pixsieve.dashboard.advice import advice_for, health_of, plain
 from reports.queries.places import place_in_words
 from store.codes import JobState, Outcome
 
+KNOWN_IMAGE = "known image"
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
 _RECHECK = re.compile(r"(?<!\S)--(mixed|stale)(?!\S)")
 _COMMAND = re.compile(r"`([^`]+)`")
@@ -72,7 +73,7 @@ def position(share: float) -> str:
 
 def label(evidence: dict[str, Any]) -> str:
     """What flagged an image."""
-    return evidence["label"] or ("known image" if evidence["outcome"] == Outcome.FLAGGED else "")
+    return evidence["label"] or (KNOWN_IMAGE if evidence["outcome"] == Outcome.FLAGGED else "")
 
 
 def ending(job: dict[str, Any]) -> str:
@@ -94,6 +95,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "subject": subject,
     "advice": advice_for,
     "plain": plain,
+    "health": health_of,
     "number": count,
     "percent": percent,
     "duration": duration,

@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import date, timedelta
 from math import ceil
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -23,6 +24,11 @@ _templates = Environment(
 
 
 def digest_page(digest: Digest) -> str:
+    return _templates.get_template("digest.html").render(digest=digest, **changes_over_time(digest))
+
+
+def changes_over_time(digest: Digest) -> dict[str, Any]:
+    """The chart, the `names` of its bars, its series, and the `step` in days."""
     first, last = date.fromisoformat(digest.first_day), date.fromisoformat(digest.last_day)
     days = max(1, (last - first).days + 1)
     step = ceil(days / MAX_BARS)
@@ -34,6 +40,4 @@ def digest_page(digest: Digest) -> str:
         (name, {word: count[kind] for kind, word in SERIES.items()})
         for name, count in zip(names, counts, strict=True)
     ]
-    return _templates.get_template("digest.html").render(
-        digest=digest, chart=stacked_bars(bars), names=names, series=SERIES.values(), step=step
-    )
+    return {"chart": stacked_bars(bars), "names": names, "series": SERIES.values(), "step": step}

@@ -151,9 +151,7 @@ def source_report(
             {
                 "outcome": "flagged" if row.flagged else "clear",
                 "score": score,
-                "label": max(rule.flags, key=lambda label: scores.get(label, 0))
-                if score >= rule.threshold
-                else None,
+                "label": rule.label(scores),
                 "basis": row.basis,
                 "via": row.via,
                 "url": row.url,

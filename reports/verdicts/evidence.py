@@ -74,11 +74,13 @@ def sightings_of(
     return found
 
 
+def is_evidence(flagged: bool, graphic: bool, basis: str) -> bool:
+    """A site's logos and placeholders would make any site look clean."""
+    return flagged or not graphic or basis in (Basis.SAMPLE, Basis.LISTED)
+
+
 def distinct_images(seen: Sequence[Sighting]) -> list[Image]:
-    # A site's logos and placeholders would make any site look clean.
-    seen = [
-        one for one in seen if one.flagged or not one.graphic or one.basis in (Basis.SAMPLE, Basis.LISTED)
-    ]
+    seen = [one for one in seen if is_evidence(one.flagged, one.graphic, one.basis)]
     images: dict[int, Image] = defaultdict(Image)
     for one, group in zip(seen, group_of_each([one.phash for one in seen]), strict=True):
         image = images[group]

@@ -50,6 +50,10 @@ class FlagRule:
         excess = sum(scores.get(label, 0.0) for label in softmax) - 1
         return min(round(flagged - (excess if excess > ROUNDING_EXCESS else 0), SCORE_DIGITS), 1.0)
 
+    def label(self, scores: Mapping[str, float]) -> str | None:
+        """What flags the image, if its scores do."""
+        return max(self.flags, key=lambda label: scores.get(label, 0)) if self.is_flagged(scores) else None
+
     def is_flagged(self, scores: Mapping[str, float]) -> bool:
         return self.score(scores) >= self.threshold
 

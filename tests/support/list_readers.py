@@ -16,8 +16,8 @@ def filters_of(lists):
     resolvers = {
         "domains": set(_lines(lists["domains"]["block"])).__contains__,
         "hosts": _hosts(lists["hosts"]["block"]),
-        "adblock": _pi_hole(lists["adblock"]),
-        "adguard": _adguard(lists["adguard"]["block"]),
+        "adblock": pi_hole(lists["adblock"]),
+        "adguard": adguard(lists["adguard"]["block"]),
         "dnsmasq": _longest_match(lists["dnsmasq"]["block"], r"local=/(.+)/", r"server=/(.+)/#"),
         "unbound": _longest_match(
             lists["unbound"]["block"].replace("server:\n", ""),
@@ -70,14 +70,14 @@ def _hosts(text):
     return lambda host: {("0.0.0.0", host), ("::", host)} <= records
 
 
-def _pi_hole(parts):
+def pi_hole(parts):
     """It takes blocks from one list and exceptions from another, and drops any other line."""
     blocked = re.findall(r"(?m)^\|\|([\w.-]+)\^$", parts["block"])
     allowed = re.findall(r"(?m)^@@\|\|([\w.-]+)\^$", parts["allow"])
     return lambda host: _any_holds(blocked, host) and not _any_holds(allowed, host)
 
 
-def _adguard(text):
+def adguard(text):
     rules = [
         re.fullmatch(r"(@@)?\|\|([\w.-]+)\^(?:\$denyallow=(.+))?", line).groups("")
         for line in _lines(text, "!")

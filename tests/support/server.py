@@ -74,6 +74,10 @@ class Served:
         return client, form_token_in(client.get("/audit"))
 
 
+def words(page, selector="main"):
+    return " ".join(page.css_first(selector).text().split())
+
+
 def form_token_in(reply):
     return LexborHTMLParser(reply.text).css_first("[name=csrf]").attributes["value"]
 

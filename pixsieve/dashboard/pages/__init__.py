@@ -7,6 +7,7 @@ from pixsieve.dashboard.forms.refusals import keep_typed
 from pixsieve.dashboard.forms.sending import send_once
 from pixsieve.dashboard.forms.staleness import note_last_event
 from pixsieve.dashboard.pages import (
+    changes,
     decisions,
     feeds,
     jobs,
@@ -17,6 +18,7 @@ from pixsieve.dashboard.pages import (
     sign_in,
     sources,
     tokens,
+    watches,
 )
 
 router = APIRouter(
@@ -27,5 +29,18 @@ router = APIRouter(
         Depends(send_once, scope="function"),
     ]
 )
-for _page in (sign_in, overview, new_job, jobs, sources, review, overrides, decisions, tokens, feeds):
+for _page in (
+    sign_in,
+    overview,
+    new_job,
+    jobs,
+    sources,
+    review,
+    overrides,
+    decisions,
+    tokens,
+    feeds,
+    changes,
+    watches,
+):
     router.include_router(_page.router)

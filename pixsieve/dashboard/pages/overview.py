@@ -12,6 +12,7 @@ from pixsieve.dashboard.charts import Chart, stacked_bars
 from pixsieve.dashboard.rendering import render
 from reports.blocklist.brake import why_held
 from reports.queries.jobs import list_jobs, list_workers
+from reports.queries.traffic import list_watches
 from reports.summaries.trends import Period, recent_activity, verdict_counts
 from store.codes import Outcome
 
@@ -29,6 +30,7 @@ def overview(request: Request, server: Server, period: Period = Period.DAY) -> R
             "verdicts": verdict_counts(connection),
             "workers": list_workers(connection),
             "jobs": list_jobs(connection, limit=JOBS_SHOWN),
+            "watches": list_watches(connection),
             "held": why_held(connection),
         }
     timeline = activity["timeline"]

@@ -1,29 +1,32 @@
 """The list of sources, and one source's evidence."""
 
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
 from pixsieve.api.context import READ, After, JobFilter, Server, Text
 from pixsieve.dashboard.charts import Chart, stacked_bars
+from pixsieve.dashboard.explanation import explanation
 from pixsieve.dashboard.pages.decisions import decisions_on
 from pixsieve.dashboard.rendering import render
-from pixsieve.dashboard.wording import label
+from pixsieve.dashboard.wording import KNOWN_IMAGE
 from reports.blocklist.check import check
 from reports.blocklist.overrides import follow_clock
 from reports.queries.orders import SourceOrder
 from reports.queries.pages import UNLISTABLE_KINDS, evidence_page, sources_page
+from reports.queries.pictures import Picture, pictures_of
 from reports.queries.sources import SourceFilter, source_report
+from reports.verdicts.bounds import lower_bound
 from reports.verdicts.policy import load_policy
 from reports.verdicts.tenants import load_splits
 from store.codes import Outcome, Verdict
 
 ROWS_SHOWN = 50
-SAMPLE_ROWS = 300
-"""The sightings behind the histogram, the labels and the pages."""
 SCORE_BINS = 20
 PAGES_SHOWN = 8
+DAYS_SHOWN = 30
 
 router = APIRouter(dependencies=READ)
 
@@ -58,15 +61,14 @@ def source(
     with server.store.snapshot() as connection:
         found = source_report(connection, name, keys=[])
         name, show = found["source"], show or ("flagged" if found["flagged"] else "all")
-        sample = evidence_page(connection, name, None, SAMPLE_ROWS)
+        (pictures, is_sample), policy = pictures_of(connection, name), load_policy(connection)
+        listing = None if found["kind"] in UNLISTABLE_KINDS else check(connection, name)
         values = {
             "is_tenant": load_splits(connection).is_tenant(name),
-            "policy": load_policy(connection),
-            "listing": None if found["kind"] in UNLISTABLE_KINDS else check(connection, name),
             "decided": None if found["kind"] in UNLISTABLE_KINDS else decisions_on(connection, name),
             "page": evidence_page(connection, name, after, ROWS_SHOWN, only_flagged=show == "flagged"),
         }
-    flagged = [row for row in sample.items if row["outcome"] == Outcome.FLAGGED]
+    flagged = [picture for picture in pictures if picture.flagged]
     return render(
         request,
         "source.html",
@@ -74,22 +76,33 @@ def source(
         source=found,
         show=show,
         after=after,
-        sample=sample,
-        histogram=_histogram(sample.items),
-        labels=Counter(map(label, flagged)).most_common(),
-        pages=Counter(row["page"] for row in flagged if row["page"]).most_common(PAGES_SHOWN),
+        policy=policy,
+        listing=listing,
+        explanation=listing and explanation(found, listing),
+        surely=lower_bound(found["flagged"], found["images"], policy.verdicts.adult_confidence),
+        sampled=is_sample and len(pictures),
+        histogram=_histogram(pictures),
+        labels=Counter(picture.label or KNOWN_IMAGE for picture in flagged).most_common(),
+        pages=Counter(page for one in flagged for page in sorted(one.pages)).most_common(PAGES_SHOWN),
+        **_visits(found["visits_by_day"]),
     )
 
 
-def _histogram(evidence: list[dict[str, Any]]) -> Chart:
-    files = {row["sha256"]: row for row in evidence}.values()
-    counts = Counter((min(int(row["score"] * SCORE_BINS), SCORE_BINS - 1), row["outcome"]) for row in files)
+def _histogram(pictures: list[Picture]) -> Chart:
+    counts = Counter((min(int(one.score * SCORE_BINS), SCORE_BINS - 1), one.flagged) for one in pictures)
     return stacked_bars(
         [
             (
                 f"{step / SCORE_BINS:.2f} to {(step + 1) / SCORE_BINS:.2f}",
-                {outcome.value: counts[step, outcome] for outcome in (Outcome.FLAGGED, Outcome.CLEAR)},
+                {Outcome.FLAGGED.value: counts[step, True], Outcome.CLEAR.value: counts[step, False]},
             )
             for step in range(SCORE_BINS)
         ]
     )
+
+
+def _visits(by_day: list[dict[str, Any]]) -> dict[str, Any]:
+    counts, today = {row["day"]: row["visits"] for row in by_day}, datetime.now(UTC).date()
+    days = [today - timedelta(back) for back in reversed(range(DAYS_SHOWN))]
+    bars = [(f"{day:%d %b}", {"visits": counts.get(day.isoformat(), 0)}) for day in days]
+    return {"visits_chart": stacked_bars(bars), "visits_ticks": [bars[0][0], bars[-1][0]]}

@@ -19,6 +19,7 @@ NEEDS = {
         GET /api/v1/sources/{name:path}, GET /api/v1/evidence, GET /api/v1/images, GET /api/v1/check,
         GET /api/v1/overrides, GET /api/v1/audit, GET /api/v1/policy, GET /api/v1/workers,
         GET /api/v1/overview, GET /, GET /jobs, GET /jobs/{job_id:int}, GET /sources, GET /source,
+        GET /changes, GET /changes/digest, GET /watches,
         GET /review, GET /overrides, GET /audit, GET /api/v1/changes, GET /api/v1/watches, GET /subscribe,
         GET /tokens, GET /jobs/new""",
     "submit": """POST /api/v1/jobs, POST /api/v1/jobs/upload, POST /api/v1/jobs/{job_id}/{action},

@@ -17,7 +17,7 @@ from store.queue.endings import EndedItem, end_items
 from store.queue.jobs import set_job
 from store.queue.processes import Role, beat
 from store.schema.queue import items
-from tests.support.server import OPEN_WEB, serve_command
+from tests.support.server import OPEN_WEB, serve_command, words
 from tests.support.web import Reply
 
 FOR_DEVELOPERS = re.compile(r"--[a-z]|Errno|pixsieve [a-z]+|[a-z]+_[a-z]+")
@@ -55,10 +55,6 @@ def end(server, job, count, outcome, reason=None, **state):
             set_job(connection, job, **state)
 
     server.store.write(record)
-
-
-def words(page, selector="main"):
-    return " ".join(page.css_first(selector).text().split())
 
 
 def test_the_overview_sums_the_jobs_after_a_retry_and_a_cancel(served):

@@ -23,7 +23,9 @@ NAMES = ("listed.test", "a.listed.test", "other.test")
 
 
 def recipe(server, name):
-    page = LexborHTMLParser(server.client("admin").post("/subscribe", data={"name": name}).text)
+    page = LexborHTMLParser(
+        server.client("admin").post("/subscribe", data={"name": name}, follow_redirects=True).text
+    )
     return page.css_first(f"#{name}").text()
 
 
