@@ -93,6 +93,7 @@ class SourceDetail(Source):
     since: str | None
     signs: list[str]
     problem: str | None
+    evidence_from: str | None = Field(description="The time of its newest evidence. A failed try is none.")
     visits_by_day: list[DayOfVisits]
 
 

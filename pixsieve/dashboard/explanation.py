@@ -33,7 +33,7 @@ def explanation(source: dict[str, Any], listing: dict[str, Any]) -> str:
 
 
 def _finding(source: dict[str, Any]) -> str:
-    check = f"An automatic check, last made on {date(source['last_seen'])},"
+    check = f"An automatic check, last made on {date(source['evidence_from'] or source['last_seen'])},"
     if source["cause"] == Cause.SELF_LABEL and source["verdict"] == Verdict.ADULT:
         return f"{check} found that the site labels itself as meant for adults."
     if not source["images"]:

@@ -166,6 +166,7 @@ def source_report(
     return {
         **source_row(source),
         **details,
+        "evidence_from": iso(source.evidence_at),
         "visits_by_day": visits_by_day(connection, source.name),
         "evidence": evidence,
     }

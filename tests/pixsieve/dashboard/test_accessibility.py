@@ -20,10 +20,12 @@ TONES = "adult mixed clean unknown clear skipped failed running paused blocked a
 @pytest.fixture
 def busy(scanned, tmp_path):
     """A copy of the scanned store, with something to show on every page."""
-    with closing(sqlite3.connect(scanned.store.engine.url.database)) as old:
-        with closing(sqlite3.connect(tmp_path / "copy.db")) as new:
-            old.backup(new)
-            new.executescript("DELETE FROM sessions; DELETE FROM tokens")
+    with (
+        closing(sqlite3.connect(scanned.store.engine.url.database)) as old,
+        closing(sqlite3.connect(tmp_path / "copy.db")) as new,
+    ):
+        old.backup(new)
+        new.executescript("DELETE FROM sessions; DELETE FROM tokens")
     with serving(f"sqlite:///{tmp_path}/copy.db") as server:
         note_watch(server.store, "/var/log/dns.log", lines=9, problem="Cannot read it.")
         note_visits(server.store, {"faces.test": 3, "forum.test": 40})

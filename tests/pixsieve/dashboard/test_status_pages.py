@@ -39,7 +39,7 @@ def test_why_a_site_is_blocked_can_be_sent_to_a_teacher(scanned):
     source = scanned.get("/sources/faces.test")
     assert words(scanned.page("/source", name="faces.test"), "#explanation").startswith(
         f"faces.test has been blocked since {date(source['since'])}. An automatic check, last made on "
-        f"{date(source['last_seen'])}, looked at {source['images']} different pictures"
+        f"{date(source['evidence_from'])}, looked at {source['images']} different pictures"
     )
     assert not re.search("not_found|HTTP", words(scanned.page("/source", name="gone.test"), ".card"))
 
