@@ -35,9 +35,10 @@ class Pictures(NamedTuple):
 def pictures_of(connection: Connection, text: str) -> Pictures:
     source, seen, picture = find_source(connection, text), sightings.c, pictures.c
     some = select(sightings).where(seen.source == source.name).order_by(seen.key).limit(SIGHTINGS_READ)
-    drawn = some.subquery().c
+    drawn = some.subquery()
+    scored = (picture.sha256 == drawn.c.sha256) & (picture.chain_id == drawn.c.chain_id)
     query = select(drawn, *picture["phash", "flagged", "graphic", "scores"]).join_from(
-        drawn.key.table, pictures, (picture.sha256 == drawn.sha256) & (picture.chain_id == drawn.chain_id)
+        drawn, pictures, scored
     )
     rows = connection.execute(query).all()
     oldest = now(connection) - verdict_rules(connection).expiry_days * DAY_SECONDS
