@@ -308,6 +308,17 @@ def test_videos_convict_a_site_but_papers_and_halves_of_pictures_clear_none(pixs
     assert pixsieve.verdicts() == {"tube.test": "adult", "school.test": "unknown", "halves.test": "unknown"}
 
 
+def test_cut_files_neither_convict_a_folder_by_its_few_flags_nor_clear_one(pixsieve, faces, ordinary):
+    halves = [half(blob) for blob in ordinary[:40]]
+    for name, blobs in {"few": [*halves, *faces[:6]], "none": halves}.items():
+        (pixsieve.folder / name).mkdir()
+        for number, blob in enumerate(blobs):
+            (pixsieve.folder / name / f"{number}.jpg").write_bytes(blob)
+    pixsieve.drill().run("scan", pixsieve.folder / "few", pixsieve.folder / "none", code=None)
+    verdicts = {name.rpartition("/")[2]: verdict for name, verdict in pixsieve.verdicts().items()}
+    assert verdicts == {"few": "mixed", "none": "unknown"}
+
+
 def test_a_large_video_in_a_bucket_is_read_by_ranges(pixsieve, minio, files):
     video = film(STORY, 24 * MB, seconds=80)
     bucket = minio.new_bucket({"long.mp4": video.read_at(0, video.size), "photos.zip": files["photos.zip"]})
