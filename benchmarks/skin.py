@@ -14,7 +14,7 @@ from classifiers.evaluation.metrics import Confusion
 from classifiers.skin import public_data
 from classifiers.skin.adaptive import Adaptive
 from classifiers.skin.examples import SKIN, Example
-from classifiers.skin.methods import METHODS, Box, SkinMethod, load_method
+from classifiers.skin.methods import METHODS, FaceBox, SkinMethod, load_method
 from classifiers.skin.pixels import Mask, Rgb, resized
 from classifiers.skin.rough_labels import cheeks
 
@@ -91,7 +91,7 @@ def cheek_table(methods: Methods, portraits: Path) -> None:
     print_table(["Cheek recall, %", *(f"`{name}`" for name in methods)], rows)
 
 
-def group_photos(folder: Path) -> list[tuple[Rgb, list[Box]]]:
+def group_photos(folder: Path) -> list[tuple[Rgb, list[FaceBox]]]:
     photos = []
     for index in sorted(folder.glob("*.xml")):
         for image in ElementTree.parse(index).iter("image"):
@@ -99,17 +99,19 @@ def group_photos(folder: Path) -> list[tuple[Rgb, list[Box]]]:
                 [int(box.attrib[n]) for n in ("left", "top", "width", "height")] for box in image.iter("box")
             )
             rgb = read_picture(folder / image.attrib["file"], long_side=None).frames[0]
-            photos.append((rgb, [Box(x, y, x + width, y + height) for x, y, width, height in sides]))
+            photos.append((rgb, [FaceBox(x, y, x + width, y + height) for x, y, width, height in sides]))
     return photos
 
 
-def overlap(a: Box, b: Box) -> float:
+def overlap(a: FaceBox, b: FaceBox) -> float:
     width, height = min(a.right, b.right) - max(a.left, b.left), min(a.bottom, b.bottom) - max(a.top, b.top)
     shared = max(width, 0) * max(height, 0)
     return shared / (sum((box.right - box.left) * (box.bottom - box.top) for box in (a, b)) - shared)
 
 
-def face_table(methods: Methods, groups: Sequence[tuple[Rgb, list[Box]]], empty: Sequence[Example]) -> None:
+def face_table(
+    methods: Methods, groups: Sequence[tuple[Rgb, list[FaceBox]]], empty: Sequence[Example]
+) -> None:
     rows = []
     for name, finder in FACE_FINDERS.items():
         hits = false_boxes = 0

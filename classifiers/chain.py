@@ -19,7 +19,7 @@ _WAITING_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
-class Step:
+class ChainStep:
     """What one part of the chain did with a file."""
 
     name: str
@@ -30,7 +30,7 @@ class Step:
 @dataclass(frozen=True)
 class Explanation:
     result: Scored | Refused
-    steps: tuple[Step, ...]
+    steps: tuple[ChainStep, ...]
     picture: Picture | None
     """What the stages saw; None if the file was refused."""
 
@@ -42,7 +42,7 @@ class _Case:
     picture: Picture
     evidence: Scored
     """Everything but the scores."""
-    steps: list[Step]
+    steps: list[ChainStep]
     scores: dict[str, float] = field(default_factory=dict)
     refused: Refused | None = None
 
@@ -51,7 +51,7 @@ class _Case:
 
     def add(self, spec: StageSpec, seconds: float, finding: Finding) -> None:
         self.scores |= finding.scores
-        self.steps.append(Step(spec.use, seconds, finding))
+        self.steps.append(ChainStep(spec.use, seconds, finding))
 
     def cap_scores(self, ceiling: float) -> None:
         self.scores = {label: min(score, ceiling) for label, score in self.scores.items()}
@@ -113,8 +113,8 @@ class Chain:
         form = f"{picture.format}, {picture.width}x{picture.height}, frames seen: {len(picture.frames)}"
         content = f"{skin:.0%} skin colour; a {'graphic' if graphic else 'picture'}"
         steps = [
-            Step("decode", decoded - started, Finding({}, form)),
-            Step("evidence", time.perf_counter() - decoded, Finding({}, content)),
+            ChainStep("decode", decoded - started, Finding({}, form)),
+            ChainStep("evidence", time.perf_counter() - decoded, Finding({}, content)),
         ]
         return _Case(picture, evidence, steps)
 

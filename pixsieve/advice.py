@@ -75,7 +75,7 @@ def advice_on(connection: Connection, job_id: int) -> list[str]:
     lines = advice_on_failures(connection, job_id)
     of_job = sources_query(connection, SourceFilter(job=job_id))
     counted = of_job.with_only_columns(sources.c.verdict, func.count()).group_by(sources.c.verdict)
-    counts = {row.verdict: row[1] for row in connection.execute(counted)}
+    counts = dict(connection.execute(counted).tuples().all())
     if counts:
         lines.append(
             "Sources: "

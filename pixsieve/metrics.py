@@ -46,7 +46,7 @@ def _queue(connection: Connection) -> Iterator[Metric]:
     yield GaugeMetricFamily("pixsieve_batches", "Batches that are leased to a worker process.", live)
     by_state = GaugeMetricFamily("pixsieve_jobs", "Jobs, by state.", labels=["state"])
     counted = connection.execute(select(jobs.c.state, func.count()).group_by(jobs.c.state))
-    counts = {row[0]: row[1] for row in counted}
+    counts = dict(counted.tuples().all())
     for state in JobState:
         by_state.add_metric([state], counts.get(state, 0))
     yield by_state

@@ -216,7 +216,8 @@ def _switch_to_wal(store: Store) -> None:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
             return
         except Unavailable as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
+            code = getattr(error.__cause__, "sqlite_errorname", "")
+            if not code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")) or time.monotonic() > deadline:
                 raise
             time.sleep(random.random() / 10)
 

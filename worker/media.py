@@ -13,7 +13,7 @@ from store.names.urls import Url, parse_url
 from worker.fetch.fetcher import FetchedVideo
 from worker.fetch.web.parts import Parts
 from worker.outcomes import Failure
-from worker.playlists import Plan, PlaylistReader
+from worker.playlists import HlsPlan, PlaylistReader
 from worker.results import ImageResult
 from worker.scoring import Scorer
 from worker.work import Work
@@ -52,7 +52,7 @@ class MediaScorer:
     async def playlist(self, parts: Parts, first: tuple[bytes, Url] | None = None) -> ImageResult:
         """`first` is the playlist and its address, unless the item comes with a plan."""
         async with _turn(self.decoders.fetching):
-            plan = Plan(first[1].href) if first else Plan.from_json(str(parts.item.context.playlist))
+            plan = HlsPlan(first[1].href) if first else HlsPlan.from_json(str(parts.item.context.playlist))
             if first:
                 await plan.read(*first)
             stills = await PlaylistReader(parts, plan, self.work.options.limits).stills()

@@ -10,7 +10,7 @@ from typing import Self
 from classifiers.errors import RefusedImageError
 from classifiers.media import hls
 from classifiers.media.files import TRANSFER_BYTES, stills_of_clip
-from classifiers.media.hls import Part, Segment
+from classifiers.media.hls import Resource, Segment
 from classifiers.media.sandbox import VIDEO_FRAMES
 from classifiers.media.stills import Still, Stills
 from classifiers.results import Gap, Place, Refusal, gap_of
@@ -29,7 +29,7 @@ _ENOUGH_SEGMENTS = 4
 
 
 @dataclass
-class Plan:
+class HlsPlan:
     """It waits in the queue with its item, so it holds addresses, keys and headers, and no pixels."""
 
     url: str
@@ -44,7 +44,7 @@ class Plan:
     def from_json(cls, text: str) -> Self:
         plan = cls(**json.loads(text))
         plan.segments = [
-            Segment(Part(*part), second, header and Part(*header), key and Part(*key), iv)
+            Segment(Resource(*part), second, header and Resource(*header), key and Resource(*key), iv)
             for part, second, header, key, iv in plan.segments
         ]
         return plan
@@ -57,7 +57,7 @@ class Plan:
 @dataclass(frozen=True)
 class PlaylistReader:
     parts: Parts
-    plan: Plan
+    plan: HlsPlan
     limits: Limits
 
     async def stills(self) -> Stills:
@@ -79,13 +79,13 @@ class PlaylistReader:
             raise Postponed(postponed.to, replace(where, playlist=json.dumps(vars(self.plan)))) from None
 
     async def _read_rendition(self, href: str) -> None:
-        url, playlist = await self._fetch(Part(href), hls.MAX_PLAYLIST_BYTES + 1)
+        url, playlist = await self._fetch(Resource(href), hls.MAX_PLAYLIST_BYTES + 1)
         if file_kind(playlist) == PLAYLIST:
             await self.plan.read(playlist, url)
         if not self.plan.segments:
             raise Failure(Refusal.CORRUPT_VIDEO, "the playlist's rendition is no list of segments")
 
-    async def _small(self, part: Part) -> bytes:
+    async def _small(self, part: Resource) -> bytes:
         if part.url.startswith("data:"):
             try:
                 return b64decode(part.url.partition(",")[2] + "==")[:MAX_HEADER_BYTES]
@@ -137,7 +137,7 @@ class PlaylistReader:
             header = header if not header or file_kind(header) else hls.decrypted(header, key, segment.iv)
         return stills_of_clip(header + body, self.limits.max_pixels, frames)
 
-    async def _fetch(self, part: Part, count: int) -> tuple[Url, bytes]:
+    async def _fetch(self, part: Resource, count: int) -> tuple[Url, bytes]:
         try:  # Only http and https parse, so a playlist never leads to a file or a bucket.
             url = parse_url(self.plan.redirected.get(part.url, part.url), max_bytes=self.limits.max_url_bytes)
         except BadUrl as error:

@@ -154,15 +154,16 @@ def _known(connection: Connection, urls: list[str], chain_id: int) -> dict[str, 
         .join(pictures, (pictures.c.sha256 == results.c.sha256) & (pictures.c.chain_id == chain_id))
         .where(among(connection, results.c.key, [key_of(url) for url in urls]))
     )
-    return {url: Known(sha256, final or url, etag, modified) for url, sha256, final, etag, modified in rows}
+    return {row.url: Known(row.sha256, row.final_url or row.url, row.etag, row.last_modified) for row in rows}
 
 
 def _skips(connection: Connection, urls: list[str]) -> dict[str, Skip]:
     if not urls:
         return {}
     rows = connection.execute(
-        select(*results.c["url", "outcome", "etag", "reason", "detail"]).where(
-            among(connection, results.c.key, [key_of(url) for url in urls])
+        select(*results.c["url", "etag", "reason", "detail"]).where(
+            among(connection, results.c.key, [key_of(url) for url in urls]),
+            results.c.outcome == Outcome.SKIPPED.value,
         )
     )
-    return {url: Skip(*skip) for url, outcome, *skip in rows if outcome == Outcome.SKIPPED}
+    return {row.url: Skip(row.etag, row.reason, row.detail) for row in rows}

@@ -46,7 +46,7 @@ RefusedImageError past a limit, or returns the whole factor by which the image m
 
 
 @dataclass(frozen=True)
-class Frame:
+class CodedFrame:
     size: tuple[int, int]
     """As stored, before the orientation is applied."""
     orientation: int
@@ -65,7 +65,7 @@ class Frame:
         return self.size[1] // (self.scale * self.factor)
 
 
-def read_frames(kind: str, blob: bytes, admit: Admit) -> Iterator[Frame]:
+def read_frames(kind: str, blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     """Each frame must be used before the next is asked for."""
     if kind in _READERS:
         return _READERS[kind](blob, admit)
@@ -104,7 +104,7 @@ def _orientation(data: bytes) -> int:
         return 1
 
 
-def _read_with_pillow(kind: str, file: Essence, admit: Admit) -> Iterator[Frame]:
+def _read_with_pillow(kind: str, file: Essence, admit: Admit) -> Iterator[CodedFrame]:
     image = _open(kind, file.blob)
     count = file.frames if kind == "GIF" else getattr(image, "n_frames", 1)
     count = min(count, file.frames) if kind == "PNG" else count
@@ -126,17 +126,17 @@ def _read_with_pillow(kind: str, file: Essence, admit: Admit) -> Iterator[Frame]
                 raise
             # A browser plays an animation up to the frame that is damaged.
             lost = (count - 1 - min(max(image.tell(), shown + 1), index)) / count
-            yield Frame(image.size, 1, 1, None, lost)
+            yield CodedFrame(image.size, 1, 1, None, lost)
             return
         if whole or index:
             lost = 0 if whole else (count - 1 - index) / count
         else:
             lost = undrawn_share(image, partial(_open, kind, file.blob))
-        yield Frame(size, orientation, factor, partial(image_bands, image), max(lost, file.missing))
+        yield CodedFrame(size, orientation, factor, partial(image_bands, image), max(lost, file.missing))
         shown = index
 
 
-def _read_jpeg(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_jpeg(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     file = jpeg.essence(blob)
     image = _open("JPEG", file.blob)
     width, height = image.size
@@ -152,12 +152,12 @@ def _read_jpeg(blob: bytes, admit: Admit) -> Iterator[Frame]:
     else:
         lost = undrawn_share(image, lambda: reduced(_open("JPEG", file.blob)))
     bands = partial(image_bands, image)
-    yield Frame(
+    yield CodedFrame(
         (width, height), _orientation(file.exif), factor // scale, bands, max(lost, file.missing), scale
     )
 
 
-def _read_png(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_png(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     file = png.essence(blob)
     blob = file.blob
     width, height = int.from_bytes(blob[16:20]), int.from_bytes(blob[20:24])
@@ -167,26 +167,26 @@ def _read_png(blob: bytes, admit: Admit) -> Iterator[Frame]:
         factor = admit(width, height, _ANIMATION_BYTES_PER_PIXEL if animated else 0, 1)
         image = _open("PNG", blob)
         if png.can_stream(image, blob):
-            yield Frame(image.size, _orientation(file.exif), factor, partial(png.bands, image, blob))
+            yield CodedFrame(image.size, _orientation(file.exif), factor, partial(png.bands, image, blob))
             return
     yield from _read_with_pillow("PNG", file, admit)
 
 
-def _read_gif(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_gif(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     width, height, file = gif.survey(blob, MAX_ANIMATION_FRAMES)
     admit(width, height, _ANIMATION_BYTES_PER_PIXEL if file.frames > 1 else 2, file.frames)
     yield from _read_with_pillow("GIF", file, admit)
 
 
-def _read_avif(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_avif(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     return _read_with_pillow("AVIF", Essence(avif.without_metadata(blob)), admit)
 
 
-def _read_ico(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_ico(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     return read_frames(*ico.largest(blob), admit)
 
 
-def _read_webp(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_webp(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     file = webp.essence(blob)
     blob = file.blob
     image = _open("WEBP", blob)
@@ -199,10 +199,10 @@ def _read_webp(blob: bytes, admit: Admit) -> Iterator[Frame]:
         raise ValueError("its pixel data cannot be read")
     mode, order = ("RGB", "BGR") if pixels.shape[2] == 3 else ("RGBA", "BGRA")
     bands = partial(_buffer_bands, pixels.data.cast("B"), image.size, mode, order, pixels.strides[0])
-    yield Frame(image.size, _orientation(file.exif), factor, bands, file.missing)
+    yield CodedFrame(image.size, _orientation(file.exif), factor, bands, file.missing)
 
 
-def _read_heif(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_heif(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     """The primary image, which libheif turns upright."""
     import pi_heif
 
@@ -211,12 +211,12 @@ def _read_heif(blob: bytes, admit: Admit) -> Iterator[Frame]:
     width, height = heif.size
     factor = admit(width, height, _BYTES_PER_PIXEL["HEIF"] * (2 if deep else 1), 1)
     data = memoryview(heif.data)
-    yield Frame(
+    yield CodedFrame(
         heif.size, 1, factor, partial(_buffer_bands, data, heif.size, heif.mode, heif.mode, heif.stride)
     )
 
 
-def _read_jxl(blob: bytes, admit: Admit) -> Iterator[Frame]:
+def _read_jxl(blob: bytes, admit: Admit) -> Iterator[CodedFrame]:
     try:
         importlib.import_module("pillow_jxl")
     except ImportError:
@@ -225,7 +225,7 @@ def _read_jxl(blob: bytes, admit: Admit) -> Iterator[Frame]:
         ) from None
     factor = admit(*jxl.read_size(blob), _BYTES_PER_PIXEL["JXL"], 1)
     image = _open("JXL", blob)
-    yield Frame(image.size, 1, factor, partial(image_bands, image))
+    yield CodedFrame(image.size, 1, factor, partial(image_bands, image))
 
 
 def _buffer_bands(

@@ -18,14 +18,14 @@ from classifiers.media.sandbox import CPU_SECONDS, MEMORY_BYTES, Task
 from classifiers.results import Gap, Place, Refusal
 
 
-class Reader(Protocol):
+class StillsReader(Protocol):
     DAMAGED: Refusal
 
     def stills(self, file: Ranges, task: Task) -> Iterator[tuple[Image.Image, Place] | Gap]: ...
 
 
 def main(module: str) -> None:
-    reader: Reader = importlib.import_module(module)
+    reader: StillsReader = importlib.import_module(module)
     Image.preinit()  # Nothing can be imported later.
     pipe_in, pipe_out = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that what a library prints cannot pass for a message
@@ -39,7 +39,7 @@ def main(module: str) -> None:
         _serve(reader, task, pipe_in, pipe_out)
 
 
-def _serve(reader: Reader, task: Task, pipe_in: IO[bytes], pipe_out: IO[bytes]) -> None:
+def _serve(reader: StillsReader, task: Task, pipe_in: IO[bytes], pipe_out: IO[bytes]) -> None:
     def read(offset: int, count: int) -> bytes:
         wire.send(pipe_out, {"read": [offset, count]})
         return wire.receive(pipe_in)[1]
@@ -50,8 +50,9 @@ def _serve(reader: Reader, task: Task, pipe_in: IO[bytes], pipe_out: IO[bytes]) 
             if isinstance(found, Gap):
                 gap = found
                 continue
-            found[0].save(bitmap := io.BytesIO(), "BMP")
-            wire.send(pipe_out, {"still": found[1]}, bitmap.getvalue())
+            image, place = found
+            image.save(bitmap := io.BytesIO(), "BMP")
+            wire.send(pipe_out, {"still": place}, bitmap.getvalue())
     except RefusedImageError as error:
         gap = Gap(error.refused.reason, error.refused.detail)
     except MemoryError:

@@ -15,18 +15,18 @@ _ENOUGH_ROWS = 360
 _CIPHER_BLOCK_BYTES = 16
 
 
-class Part(NamedTuple):
+class Resource(NamedTuple):
     url: str
     offset: int = 0
     length: int | None = None
 
 
 class Segment(NamedTuple):
-    part: Part
+    part: Resource
     second: float
-    header: Part | None
+    header: Resource | None
     """What must stand before it to make a playable file."""
-    key: Part | None
+    key: Resource | None
     iv: int
 
 
@@ -74,7 +74,7 @@ def _segments(playlist: dict[str, Any], url: str) -> list[Segment]:
     entries = [entry for entry in playlist["segments"] if entry.get("uri")]
     lengths = [entry.get("duration") or 0.0 for entry in entries]
     *starts, total = accumulate((max(0.0, n) if math.isfinite(n) else 0.0 for n in lengths), initial=0.0)
-    parts: list[Part] = []
+    parts: list[Resource] = []
     for entry in entries:
         follows = parts[-1].offset + (parts[-1].length or 0) if parts else 0
         parts.append(_part(entry, url, follows))
@@ -95,7 +95,7 @@ def _segments(playlist: dict[str, Any], url: str) -> list[Segment]:
     return [_segment(entries[index], parts[index], starts[index], first + index, url) for index in chosen]
 
 
-def _segment(entry: dict[str, Any], part: Part, second: float, sequence: int, url: str) -> Segment:
+def _segment(entry: dict[str, Any], part: Resource, second: float, sequence: int, url: str) -> Segment:
     header = _part(entry["init_section"], url) if entry.get("init_section") else None
     key = entry.get("key") or {"method": "NONE"}
     if key["method"] == "NONE":
@@ -103,11 +103,11 @@ def _segment(entry: dict[str, Any], part: Part, second: float, sequence: int, ur
     if key["method"] != "AES-128" or key.get("keyformat", "identity") != "identity":
         raise RefusedImageError(Refusal.ENCRYPTED, "the video is under digital rights management")
     iv = int(key["iv"], 16) if key.get("iv") else sequence
-    return Segment(part, second, header, Part(urljoin(url, key["uri"])), iv % 2**128)
+    return Segment(part, second, header, Resource(urljoin(url, key["uri"])), iv % 2**128)
 
 
-def _part(entry: dict[str, Any], url: str, follows: int = 0) -> Part:
+def _part(entry: dict[str, Any], url: str, follows: int = 0) -> Resource:
     if not entry.get("byterange"):
-        return Part(urljoin(url, entry["uri"]))
+        return Resource(urljoin(url, entry["uri"]))
     length, _, offset = entry["byterange"].partition("@")
-    return Part(urljoin(url, entry["uri"]), abs(int(offset)) if offset else follows, abs(int(length)))
+    return Resource(urljoin(url, entry["uri"]), abs(int(offset)) if offset else follows, abs(int(length)))

@@ -11,7 +11,7 @@ from classifiers.skin import rule_tree
 from classifiers.skin.cascade import find_faces
 from classifiers.skin.examples import SKIN, UNKNOWN, Example, best_threshold, draw_pixels
 from classifiers.skin.face_colour import CELLS, FaceColour, cell_centres
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Floats, Mask, Rgb, map_colours, normalised, planes_of, resized
 from classifiers.skin.tables import Tables, load_tables
 from classifiers.skin.ycbcr import skin_mask
@@ -37,14 +37,14 @@ class Adaptive(ABC):
         self._tables = load_tables("adaptive", tables, shapes)
         self._cells = pure_cells(self._tables["face_mask"])
 
-    def faces(self, rgb: Rgb) -> list[Box]:
+    def faces(self, rgb: Rgb) -> list[FaceBox]:
         """The cascade's boxes, less those whose colour no skin has under any usual light."""
         return [face for face in find_faces(rgb) if _warm(cell_centres(rgb, face, self._cells))]
 
     def likelihood(self, rgb: Rgb) -> Floats:
         return self.likelihood_given(rgb, self.faces(rgb))
 
-    def likelihood_given(self, rgb: Rgb, faces: Sequence[Box]) -> Floats:
+    def likelihood_given(self, rgb: Rgb, faces: Sequence[FaceBox]) -> Floats:
         """The highest likelihood under any face's colour; without a face, the fixed `ycbcr` rule."""
         models = [_face_colour(rgb, face, self._cells) for face in faces[:MAX_FACES]]
         if not models:
@@ -59,7 +59,7 @@ class Adaptive(ABC):
     def mask(self, rgb: Rgb) -> Mask:
         return self.mask_given(rgb, self.faces(rgb))
 
-    def mask_given(self, rgb: Rgb, faces: Sequence[Box]) -> Mask:
+    def mask_given(self, rgb: Rgb, faces: Sequence[FaceBox]) -> Mask:
         return self.likelihood_given(rgb, faces) >= self._threshold
 
     @abstractmethod
@@ -77,7 +77,7 @@ class Cuboid(Adaptive):
         return np.asarray(1 / (1 + furthest / CUBOID_DEVIATIONS), np.float32)
 
 
-class Rules(Adaptive):
+class AdaptiveRules(Adaptive):
     def __init__(self, tables: Path | None = None) -> None:
         super().__init__(tables)
         self._threshold = float(self._tables["threshold"])
@@ -91,7 +91,7 @@ def pure_cells(face_mask: Floats) -> Mask:
     return np.asarray(face_mask >= min(PURE_CELL, np.sort(face_mask, axis=None)[-MIN_CELLS]))
 
 
-def skin_shares(skin: Mask, face: Box) -> Floats:
+def skin_shares(skin: Mask, face: FaceBox) -> Floats:
     """The share of skin in each of a face box's 24x24 cells."""
     return resized(skin[face.top : face.bottom, face.left : face.right].astype(np.float32), CELLS, CELLS)
 
@@ -120,7 +120,7 @@ def fit(examples: Sequence[Example]) -> Tables:
     return {"face_mask": face_mask, "threshold": threshold, **tree}
 
 
-def _face_colour(rgb: Rgb, face: Box, cells: Mask) -> FaceColour:
+def _face_colour(rgb: Rgb, face: FaceBox, cells: Mask) -> FaceColour:
     """From the samples nearest their median: glasses, a fringe or teeth would stretch the model."""
     samples = cell_centres(rgb, face, cells)
     colours = normalised(planes_of(samples))

@@ -5,7 +5,7 @@ from typing import Any
 
 import cv2
 
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Rgb, shrunk
 from classifiers.skin.regions import scaled_box
 
@@ -15,7 +15,7 @@ _SMALLEST_FACE_SHARE = 0.04
 """Of the longer side. Smaller windows take most of the time and find most of the false faces."""
 
 
-def find_faces(rgb: Rgb) -> list[Box]:
+def find_faces(rgb: Rgb) -> list[FaceBox]:
     """Upright frontal faces, largest first."""
     grey = cv2.cvtColor(shrunk(rgb, SEARCH_SIDE), cv2.COLOR_RGB2GRAY)
     if min(grey.shape) < WINDOW:

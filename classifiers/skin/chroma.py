@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from classifiers.skin import face_template
 from classifiers.skin.examples import Example, best_threshold, draw_colours
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Floats, Mask, Rgb, shrunk
 from classifiers.skin.regions import Regions, fill_holes, scaled_box
 from classifiers.skin.tables import Tables, load_tables
@@ -39,7 +39,7 @@ class Chroma:
         peaked[regions.labels[strength == 2]] = True
         return fill_holes(regions.select(peaked & (regions.areas >= MIN_REGION_SHARE * strength.size)))
 
-    def faces(self, rgb: Rgb) -> list[Box]:
+    def faces(self, rgb: Rgb) -> list[FaceBox]:
         """At most one face in each skin region."""
         small = shrunk(rgb, face_template.SEARCH_SIDE)
         regions = Regions.of(self.mask(small))

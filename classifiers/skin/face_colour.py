@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Floats, Mask, Rgb, normalised, planes_of
 
 CELLS = 24
@@ -12,7 +12,7 @@ _VARIANCE_FLOOR = np.diag([0.003**2, 0.003**2, 5.0**2])
 """Keeps the covariance invertible on a flat or grey face."""
 
 
-def cell_centres(rgb: Rgb, face: Box, cells: Mask) -> Rgb:
+def cell_centres(rgb: Rgb, face: FaceBox, cells: Mask) -> Rgb:
     """The colours (N, 3) at the centres of the chosen cells of a face box's 24x24 grid."""
     rows, columns = ((index + 0.5) / CELLS for index in np.nonzero(cells))
     y = face.top + (rows * (face.bottom - face.top)).astype(int)

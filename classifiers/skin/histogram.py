@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from classifiers.skin.examples import Example, best_threshold, draw_colours
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Floats, Mask, Rgb, map_colours
 from classifiers.skin.regions import Regions, scaled_box
 from classifiers.skin.tables import Tables, load_tables
@@ -34,7 +34,7 @@ class Histogram:
         regions = self._regions(rgb)
         return regions.select(regions.areas >= MIN_REGION_SHARE * regions.labels.size)
 
-    def faces(self, rgb: Rgb) -> list[Box]:
+    def faces(self, rgb: Rgb) -> list[FaceBox]:
         """One unconfirmed candidate: two standard deviations around the largest region's centroid."""
         regions = self._regions(rgb)
         largest = regions.areas.argmax()

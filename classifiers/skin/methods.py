@@ -19,7 +19,7 @@ _CLASSES = {
     "chroma": "chroma.Chroma",
     "adaptive": "adaptive.Ellipsoid",
     "adaptive-cuboid": "adaptive.Cuboid",
-    "adaptive-rules": "adaptive.Rules",
+    "adaptive-rules": "adaptive.AdaptiveRules",
 }
 METHODS = tuple(_CLASSES)
 TRAINABLE = ("best", "histogram", "chroma", "adaptive")
@@ -27,7 +27,7 @@ TRAINABLE = ("best", "histogram", "chroma", "adaptive")
 DEFAULT_METHOD = "best"
 
 
-class Box(NamedTuple):
+class FaceBox(NamedTuple):
     """In pixels; `right` and `bottom` are just outside."""
 
     left: int
@@ -45,7 +45,7 @@ class SkinMethod(Protocol):
     def mask(self, rgb: NDArray[np.uint8]) -> NDArray[np.bool_]:
         """(H, W), true for skin."""
 
-    def faces(self, rgb: NDArray[np.uint8]) -> list[Box]:
+    def faces(self, rgb: NDArray[np.uint8]) -> list[FaceBox]:
         """Empty when the method finds none, or does not look for faces."""
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Mask
 
 
@@ -38,8 +38,8 @@ def fill_holes(mask: Mask) -> Mask:
 
 def scaled_box(
     edges: tuple[float, float, float, float], found_in: tuple[int, ...], shape: tuple[int, ...]
-) -> Box:
+) -> FaceBox:
     """Carry left, top, right and bottom from an image of one shape to one of another, clipped to it."""
     size = np.array([shape[1], shape[0]] * 2)
     scaled = np.array(edges) * size / ([found_in[1], found_in[0]] * 2)
-    return Box(*np.rint(scaled).clip(0, size).astype(int).tolist())
+    return FaceBox(*np.rint(scaled).clip(0, size).astype(int).tolist())

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from classifiers.errors import ClassifierError
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Floats, Mask, Rgb, map_colours
 
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -36,7 +36,7 @@ class YCbCr:
     def mask(self, rgb: Rgb) -> Mask:
         return skin_mask(rgb)
 
-    def faces(self, rgb: Rgb) -> list[Box]:
+    def faces(self, rgb: Rgb) -> list[FaceBox]:
         return []
 
 

@@ -15,7 +15,7 @@ from store.codes import Reason
 from store.errors import BadValue
 
 if TYPE_CHECKING:
-    from classifiers.chain import Chain, Explanation, Step
+    from classifiers.chain import Chain, ChainStep, Explanation
     from classifiers.media.files import Subject
     from reports.verdicts.policy import FlagRule
 
@@ -120,7 +120,7 @@ def _worst(subject: "Subject", chain: "Chain", rule: "FlagRule") -> tuple[bytes,
     return blobs[scores.index(max(scores))], whole
 
 
-def _step_row(step: "Step") -> Row:
+def _step_row(step: "ChainStep") -> Row:
     highest = sorted(step.finding.scores.items(), key=lambda pair: -pair[1])[:SCORES_SHOWN]
     return {
         "stage": step.name,

@@ -106,7 +106,7 @@ def _route(name: str, args: Sequence[Any], *_: object, **__: object) -> dict[str
     return {"queue": _queue(supervisor_of(args[1]))} if name == TASK else None
 
 
-class Publisher:
+class BatchPublisher:
     """Sends from a thread, and drops what Redis will not take, so an outage never holds the scheduler up."""
 
     def __init__(self, broker: Broker) -> None:

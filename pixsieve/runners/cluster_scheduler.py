@@ -9,7 +9,7 @@ from typing import NoReturn
 from pixsieve.chores import chores_for
 from pixsieve.logs import start_logging
 from pixsieve.metrics import render_metrics
-from pixsieve.runners.cluster_broker import Broker, Publisher
+from pixsieve.runners.cluster_broker import BatchPublisher, Broker
 from pixsieve.runners.cluster_service import STORE_RETRY_SECONDS, ClusterService
 from pixsieve.settings import Settings
 from scheduler.loop import STEP_SECONDS, Scheduler
@@ -25,7 +25,7 @@ def run_scheduler(settings: Settings, listen: str | None) -> None:
     broker = Broker(settings)
     service = ClusterService(settings, broker)
     chores = chores_for(settings, service.store)
-    scheduler = Scheduler(service.store, CLUSTER_POOL, Publisher(broker).publish)
+    scheduler = Scheduler(service.store, CLUSTER_POOL, BatchPublisher(broker).publish)
     service.listen(listen, {"/metrics": lambda: render_metrics(service.store)})
     log.info("the scheduler is up", extra={"store": service.store.name, "id": scheduler.process_id})
     threading.Thread(target=_keep_concluding, args=(scheduler,), name="verdicts", daemon=True).start()

@@ -64,10 +64,11 @@ def reflag(connection: Connection, which: ColumnElement[bool]) -> None:
     query = select(*columns).where(which)
     for rows in connection.execute(query, execution_options={"yield_per": CHUNK_ROWS}).partitions(CHUNK_ROWS):
         known = known_images(connection, [row.sha256 for row in rows])
-        for sha256, chain_id, scores, was_flagged, *gap in rows:
-            flagged = known.get(sha256, rules[chain_id].is_flagged(json.loads(scores)))
-            if flagged != was_flagged:
-                flips[chain_id, judged(was_flagged, *gap), judged(flagged, *gap)].append(sha256)
+        for row in rows:
+            flagged = known.get(row.sha256, rules[row.chain_id].is_flagged(json.loads(row.scores)))
+            if flagged != row.flagged:
+                old, new = (judged(one, row.gap_reason, row.gap_detail) for one in (row.flagged, flagged))
+                flips[row.chain_id, old, new].append(row.sha256)
     for (chain_id, old, new), hashes in flips.items():
         remaining = iter(hashes)
         while chunk := list(islice(remaining, CHUNK_ROWS)):

@@ -129,9 +129,11 @@ def flip_items(connection: Connection, which: ColumnElement[bool], old: Judged, 
 
 def _uncount(connection: Connection, job_id: int, which: ColumnElement[bool]) -> list[Undone]:
     ending = items.c["seen_at", "outcome", "reason"]
-    query = select(*ending, func.count()).where(items.c.job_id == job_id, which).group_by(*ending)
+    query = (
+        select(*ending, func.count().label("total")).where(items.c.job_id == job_id, which).group_by(*ending)
+    )
     undone = [
-        Undone(row.seen_at, row.outcome, row.reason or "", row[-1]) for row in connection.execute(query)
+        Undone(row.seen_at, row.outcome, row.reason or "", row.total) for row in connection.execute(query)
     ]
     by_outcome, by_reason = Counter[str](), Counter[tuple[str, str]]()
     for one in undone:

@@ -31,7 +31,7 @@ class WriteStore(Protocol):
     def __call__(self, change: Callable[[Connection], T], /) -> Awaitable[T]: ...
 
 
-class Access(NamedTuple):
+class HostAccess(NamedTuple):
     pacer: Pacer
     robots: str | None
 
@@ -40,7 +40,7 @@ class Access(NamedTuple):
 class _Loan:
     wish: Wish
     answered: asyncio.Event = field(default_factory=asyncio.Event)
-    access: Access | None = None
+    access: HostAccess | None = None
     refusal: tuple[str, str] | None = None
 
 
@@ -58,7 +58,7 @@ class Borrower:
         self._finished = asyncio.Event()
 
     @asynccontextmanager
-    async def host(self, url: Url) -> AsyncIterator[Access]:
+    async def host(self, url: Url) -> AsyncIterator[HostAccess]:
         """Raises Postponed if others keep the host for too long."""
         own = self._own(url)
         access = own or await self._borrow(url)
@@ -80,18 +80,18 @@ class Borrower:
         for task in self._holding:
             task.cancel()
 
-    def _own(self, url: Url) -> Access | None:
+    def _own(self, url: Url) -> HostAccess | None:
         for origin, lane in self._work.lanes.items():
             pacer = self._pacers[origin]
             # A share is one of the host, whatever the scheme and the port.
             if lane.host == url.host and lane.allowance and not pacer.released:
                 if origin == url.origin:
-                    return Access(pacer, lane.robots)
+                    return HostAccess(pacer, lane.robots)
                 if pacer.throttled:
-                    return Access(pacer, None)
+                    return HostAccess(pacer, None)
         return None
 
-    async def _borrow(self, url: Url) -> Access:
+    async def _borrow(self, url: Url) -> HostAccess:
         if url.origin in self._out_of_reach:
             raise Postponed
         if (loan := self._loans.get(url.origin)) is None:
@@ -133,7 +133,7 @@ class Borrower:
             if answer := await self._write(partial(granted, loan_id=loan_id, wish=loan.wish)):
                 terms, robots = answer
                 loan.refusal = terms.closure
-                loan.access = terms.allowance and Access(Pacer(terms.allowance), robots)
+                loan.access = terms.allowance and HostAccess(Pacer(terms.allowance), robots)
                 return
         self._out_of_reach.add(loan.wish.origin)
 

@@ -18,8 +18,9 @@ from store.names.extents import Extent
 from store.names.s3_urls import ObjectName, parse_s3
 from store.queue.job_options import JobOptions, Limits
 from store.queue.lanes import OriginNews
+from worker.discovery.documents import HEAD_BYTES
 from worker.fetch.fetcher import Attempt, FetchedImage, FetchedVideo
-from worker.fetch.files import HEAD_BYTES, check_head
+from worker.fetch.files import check_head
 from worker.fetch.inflater import Inflater
 from worker.fetch.pacer import Pacer
 from worker.outcomes import Failure, storable

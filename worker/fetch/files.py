@@ -12,12 +12,11 @@ from classifiers.sniff import ARCHIVE, VIDEO, file_kind, looks_like_svg
 from store.codes import Reason
 from store.names.file_names import path_of_name
 from store.queue.job_options import Limits
+from worker.discovery.documents import HEAD_BYTES
 from worker.fetch.fetcher import Attempt, FetchedImage, FetchedVideo
 from worker.fetch.pacer import Pacer
 from worker.outcomes import Failure, archive, too_large
 from worker.work import Item
-
-HEAD_BYTES = 4096
 
 
 @dataclass(frozen=True)

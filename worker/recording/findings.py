@@ -34,7 +34,7 @@ _NO_PICTURE = {Reason.VANISHED, Reason.NOT_AN_IMAGE, Refusal.TOO_SMALL, Refusal.
 """A file or an object that ends so was seen not to hold what it held before."""
 
 
-class Ending(NamedTuple):
+class ItemEnding(NamedTuple):
     outcome: Outcome
     source: str | None
     is_image: bool = True
@@ -75,7 +75,7 @@ class Findings:
     def has_gap(self, image: ImageResult) -> bool:
         return self._stored[image.sha256].gap_reason is not None
 
-    def picture(self, item: Item, image: ImageResult) -> Ending:
+    def picture(self, item: Item, image: ImageResult) -> ItemEnding:
         """It counts against the site that shows it and the host that served it, never one that redirected."""
         context, final = item.context, image.final_url
         server = self._work.rules.namer.source_of(final) if final else None
@@ -88,9 +88,11 @@ class Findings:
         outcome, reason, detail = judged(*self._stored[image.sha256])
         if reason and item.crawl_id is None and owner.kind not in _LOCAL_KINDS.values():
             self._problems[owner.name] = f"{reason}: {detail}"
-        return self.result(item.url, Ending(outcome, owner.name, True, reason, detail, image.sha256), image)
+        return self.result(
+            item.url, ItemEnding(outcome, owner.name, True, reason, detail, image.sha256), image
+        )
 
-    def failure(self, item: Item, outcome: Outcome, failure: Failure) -> Ending:
+    def failure(self, item: Item, outcome: Outcome, failure: Failure) -> ItemEnding:
         owner = self._owner(item)
         is_image = item.kind in (Kind.IMAGE, Kind.FILE, Kind.OBJECT)
         if item.kind in (Kind.LISTED, Kind.SITE):  # a guess, unless it is a site's front page
@@ -100,12 +102,12 @@ class Findings:
             self._problems.setdefault(owner.name, f"{failure.reason}: {failure.detail}")
         if item.kind in _LOCAL_KINDS and failure.reason in _NO_PICTURE:
             self._replaced[owner.name].append(key_of(item.url))
-        ending = Ending(outcome, owner.name, is_image, failure.reason, failure.detail)
+        ending = ItemEnding(outcome, owner.name, is_image, failure.reason, failure.detail)
         return self.result(item.url, ending, stamp=failure.stamp)
 
     def result(
-        self, url: str, ending: Ending, image: ImageResult | None = None, stamp: str | None = None
-    ) -> Ending:
+        self, url: str, ending: ItemEnding, image: ImageResult | None = None, stamp: str | None = None
+    ) -> ItemEnding:
         key = key_of(url)
         self._results[key] = NewResult(
             key,
@@ -198,7 +200,10 @@ class Findings:
             among(connection, pictures.c.sha256, {image.sha256 for image in found}),
             pictures.c.chain_id == chain_id,
         )
-        return {sha256: _Stored(*stored) for sha256, *stored in connection.execute(query)}
+        return {
+            one.sha256: _Stored(one.flagged, one.gap_reason, one.gap_detail)
+            for one in connection.execute(query)
+        }
 
 
 def _redirected(url: str, image: ImageResult) -> str | None:

@@ -22,7 +22,7 @@ from store.queue.leases import carry_on, end_batches, fail_job, is_held
 from store.queue.visits import Visit, hand_in
 from store.schema.queue import items
 from worker.outcomes import Failure, outcome_of
-from worker.recording.findings import Ending, Findings
+from worker.recording.findings import Findings, ItemEnding
 from worker.recording.visits import document_visit, plain_visit
 from worker.results import Document, ImageResult, JobFailure, Listing, Postponed, Report, Result
 from worker.retries import back_off_seconds
@@ -90,10 +90,10 @@ class _Recording:
                 self._document(item, result)
             case Listing([], None) if item.context.token is None:
                 empty = Reason.NOT_FOUND, f"{item.url} holds no objects"
-                self._end(item, Ending(Outcome.FAILED, item.context.source, False, *empty))
+                self._end(item, ItemEnding(Outcome.FAILED, item.context.source, False, *empty))
             case Listing():
                 self._new += _listed(item, result)
-                self._end(item, Ending(Outcome.READ, item.context.source, is_image=False))
+                self._end(item, ItemEnding(Outcome.READ, item.context.source, is_image=False))
             case Postponed():
                 self._queue(item, result)
             case Failure() if result.retry and item.attempts + 1 < self._work.options.limits.max_attempts:
@@ -139,10 +139,10 @@ class _Recording:
             lane_id = lane_key(self._work.job_id, item.lane.origin)
             if item_id := add_inline_item(self._connection, self._work.job_id, lane_id, url):
                 self._ended.append(self._ended_item(item_id, 0, lane_id, None, ending))
-        ending = Ending(Outcome.READ, site, is_image=False)
+        ending = ItemEnding(Outcome.READ, site, is_image=False)
         self._end(item, self._findings.result(item.url, ending))
 
-    def _end(self, item: Item, ending: Ending, *, may_fail: bool = False) -> None:
+    def _end(self, item: Item, ending: ItemEnding, *, may_fail: bool = False) -> None:
         """`may_fail`: a change of policy could turn it into a failure."""
         # Only an item that `jobs retry` may run again needs its context, with any credentials in it.
         context = (
@@ -161,7 +161,7 @@ class _Recording:
         return item.kind is Kind.SITE or url.href == front_page(url, self._work.rules.namer.source_of(url))
 
     def _ended_item(
-        self, id: int, attempts: int, lane_id: int, context: str | None, ending: Ending
+        self, id: int, attempts: int, lane_id: int, context: str | None, ending: ItemEnding
     ) -> EndedItem:
         chain_id, time = self._work.chain_id if ending.sha256 else None, self._findings.time
         return EndedItem(id, attempts, lane_id, context, **ending._asdict(), chain_id=chain_id, seen_at=time)

@@ -10,7 +10,7 @@ import numpy as np
 from classifiers.detector.engine import compile_model, core
 from classifiers.detector.labels import CLASSES
 from classifiers.detector.weights import weights_path
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Floats, Rgb
 from classifiers.skin.regions import scaled_box
 from classifiers.stages import Runtime
@@ -27,7 +27,7 @@ _MAX_OVERLAP = 0.4
 class View:
     maps: list[Floats]
     """One (h, w, channels) array for each of LAYERS, each covering the whole image."""
-    faces: list[Box]
+    faces: list[FaceBox]
     """The surest first."""
     top_score: float
     """Of any body part."""

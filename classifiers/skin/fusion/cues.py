@@ -10,7 +10,7 @@ import numpy as np
 from classifiers.skin.adaptive import MAX_FACES
 from classifiers.skin.face_colour import CELLS, FaceColour, cell_centres
 from classifiers.skin.fusion.perceptron import sigmoid
-from classifiers.skin.methods import Box, SkinMethod, load_method
+from classifiers.skin.methods import FaceBox, SkinMethod, load_method
 from classifiers.skin.pixels import Floats, Rgb, normalised, planes_of, resized
 
 APPEARANCE_CUES = 18
@@ -31,7 +31,7 @@ def appearance(rgb: Rgb) -> Floats:
     return np.dstack([lab, light, 10 * r - 4, 10 * g - 3, *opinions, *contrasts, *textures])
 
 
-def adaptation(rgb: Rgb, logits: Sequence[Floats], faces: Sequence[Box]) -> Floats:
+def adaptation(rgb: Rgb, logits: Sequence[Floats], faces: Sequence[FaceBox]) -> Floats:
     """Given first opinions of the image: how each pixel compares with its skin, faces and neighbours."""
     lab = _lab(rgb)
     skin = sigmoid(np.mean(logits, axis=0))
@@ -93,7 +93,7 @@ def _own_histogram(lab: Floats, skin: Floats) -> list[Floats]:
     return [table.astype(np.float32).take(index) for table in tables]
 
 
-def _likeness_to_faces(rgb: Rgb, skin: Floats, faces: Sequence[Box]) -> Floats:
+def _likeness_to_faces(rgb: Rgb, skin: Floats, faces: Sequence[FaceBox]) -> Floats:
     """Wimmer and Radig's ellipsoid, sampled wherever a face looks like skin; 0 without a face."""
     colours = normalised(planes_of(rgb))
     likeness = np.zeros(skin.size, dtype=np.float32)

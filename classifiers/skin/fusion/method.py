@@ -8,7 +8,7 @@ import numpy as np
 from classifiers.skin.fusion import cues
 from classifiers.skin.fusion.backbone import LAYERS, STRIDE, View, look
 from classifiers.skin.fusion.perceptron import Perceptron, sigmoid
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.pixels import Floats, Mask, Rgb, resized
 from classifiers.skin.regions import scaled_box
 from classifiers.skin.tables import load_tables
@@ -33,7 +33,7 @@ class Best:
     def mask(self, rgb: Rgb) -> Mask:
         return self.likelihood(rgb) >= THRESHOLD
 
-    def faces(self, rgb: Rgb) -> list[Box]:
+    def faces(self, rgb: Rgb) -> list[FaceBox]:
         small = at_side(rgb, FINE_SIDE)
         return [scaled_box(face, small.shape, rgb.shape) for face in look(small).faces]
 

@@ -3,13 +3,13 @@ import pytest
 
 from classifiers.errors import ClassifierError
 from classifiers.skin import adaptive, rule_tree
-from classifiers.skin.adaptive import Cuboid, Ellipsoid, Rules
+from classifiers.skin.adaptive import AdaptiveRules, Cuboid, Ellipsoid
 from classifiers.skin.examples import SKIN, Example
-from classifiers.skin.methods import Box
+from classifiers.skin.methods import FaceBox
 from classifiers.skin.tables import load_tables
 from classifiers.skin.ycbcr import skin_mask
 
-FACE = Box(76, 68, 172, 164)
+FACE = FaceBox(76, 68, 172, 164)
 TABLES = load_tables("adaptive", None, {"face_mask": (24, 24), "threshold": (), **rule_tree.SHAPES})
 
 
@@ -34,7 +34,9 @@ def rules(x, z, distance):
     return TABLES["leaf"][node - 63] >= TABLES["threshold"]
 
 
-@pytest.mark.parametrize(("method", "reference"), [(Cuboid, cuboid), (Ellipsoid, ellipsoid), (Rules, rules)])
+@pytest.mark.parametrize(
+    ("method", "reference"), [(Cuboid, cuboid), (Ellipsoid, ellipsoid), (AdaptiveRules, rules)]
+)
 def test_each_classifier_matches_its_formula_pixel_by_pixel(portrait, method, reference):
     samples = [
         coordinates(portrait[FACE.top + 4 * i + 2, FACE.left + 4 * j + 2])
@@ -70,7 +72,7 @@ def test_several_faces_unite_their_masks(portrait):
     assert np.array_equal(Ellipsoid().mask_given(pair, faces), light | dark)
 
 
-@pytest.mark.parametrize("method", [Cuboid, Ellipsoid, Rules])
+@pytest.mark.parametrize("method", [Cuboid, Ellipsoid, AdaptiveRules])
 def test_without_a_face_the_fixed_rule_decides(portrait, method):
     cheek = portrait[110:130, 60:110]
     assert method().faces(cheek) == []

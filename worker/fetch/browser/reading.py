@@ -14,7 +14,7 @@ from worker.discovery.links import page_link
 from worker.fetch.browser.assignment import Assignment, Markup, Rendered
 from worker.fetch.browser.buttons import Button, Control, choose
 from worker.fetch.browser.requests import is_playlist
-from worker.fetch.browser.tab import Frame, Tab, url_or_none
+from worker.fetch.browser.tab import Tab, TabFrame, url_or_none
 from worker.fetch.browser.traffic import Traffic
 from worker.outcomes import Failure
 
@@ -117,7 +117,7 @@ class _Reading:
                 return True
         return False
 
-    def _control(self, found: dict[str, Any], boxes: list[str], frame: Frame) -> Control:
+    def _control(self, found: dict[str, Any], boxes: list[str], frame: TabFrame) -> Control:
         target = url_or_none(found["target"], frame.url.href) if found["target"] else None
         leaves = target is not None and not self._assignment.on_site(target)
         return Control(found["label"], boxes[found["box"]], found["prominent"], found["asks"], leaves)
@@ -134,7 +134,7 @@ class _Reading:
             before = pictures
             await self._settle(STEP_PATIENCE_SECONDS)
 
-    async def _hash_routes(self, top: Frame) -> str:
+    async def _hash_routes(self, top: TabFrame) -> str:
         """The views behind `#/` links have no address that a server knows, so they count as this page."""
         html, visited, shapes = "", set[str](), Counter[str]()
         while len(visited) < MAX_HASH_ROUTES and len(self._shown) < ENOUGH_PICTURES and not self._out_of_time:
@@ -149,7 +149,7 @@ class _Reading:
             html += await self._snapshot(top)
         return html
 
-    async def _snapshot(self, frame: Frame) -> str:
+    async def _snapshot(self, frame: TabFrame) -> str:
         if (snapshot := await self._tab.call(frame.id, "snapshot", self._room)) is None:
             return ""
         html: str = snapshot["html"]
@@ -160,7 +160,7 @@ class _Reading:
             self._hashes |= dict.fromkeys(route for route in snapshot["hashes"] if _is_view(route, frame.url))
         return html
 
-    def _unshown(self, frame: Frame) -> str:
+    def _unshown(self, frame: TabFrame) -> str:
         """What it drew on a canvas, loaded ahead or gave to a player. One without a suffix is a counter."""
         asked = [href for href, asker in self._traffic.noted.items() if asker == frame.id]
         urls = list(filter(None, (url_or_none(href) for href in asked if href not in self._shown)))

@@ -29,7 +29,7 @@ _READER, _TIMERS = (files(__package__).joinpath(name).read_text() for name in ("
 log = logging.getLogger(__name__)
 
 
-class Frame(NamedTuple):
+class TabFrame(NamedTuple):
     id: str
     url: Url
     inline: bool
@@ -81,16 +81,16 @@ class Tab:
         await self._take_cookies(assignment.cookies, assignment.on_site)
         await self._page.goto("about:blank", wait_until="commit", timeout=0)  # or its scripts would run on
 
-    async def frames(self) -> list[Frame]:
+    async def frames(self) -> list[TabFrame]:
         """The top one first."""
-        found: list[Frame] = []
+        found: list[TabFrame] = []
         trees: list[tuple[Any, Url | None]] = [
             ((await self._session.send("Page.getFrameTree"))["frameTree"], None)
         ]
         for tree, parent in trees:
             own = url_or_none(tree["frame"]["url"])
             if (url := own or parent) and len(found) < MAX_FRAMES:
-                found.append(Frame(tree["frame"]["id"], url, own is None))
+                found.append(TabFrame(tree["frame"]["id"], url, own is None))
                 trees += [(child, url) for child in tree.get("childFrames", ())]
         return found
 

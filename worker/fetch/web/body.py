@@ -55,8 +55,10 @@ async def read_body(
                     content = _content_of(buffer.getvalue(), response, wanted)
                     video = file_kind(buffer.getvalue()) == VIDEO
                 if video:
-                    plain = response.headers.get("content-encoding", "identity") == "identity"
-                    if max(buffer.tell(), size := announced if plain else 0) > SMALL_VIDEO_BYTES:
+                    if (
+                        max(buffer.tell(), size := announced if is_unencoded(response) else 0)
+                        > SMALL_VIDEO_BYTES
+                    ):
                         return Body("image", buffer.getvalue(), size)
                 elif content is not None and max(buffer.tell(), announced) > caps[content]:
                     raise too_large(content, limits)
@@ -93,6 +95,10 @@ async def peek(response: httpx.Response) -> bytes:
         async with asyncio.timeout(PEEK_SECONDS):
             return await read_start(response, PEEK_BYTES)
     return b""
+
+
+def is_unencoded(response: httpx.Response) -> bool:
+    return bool(response.headers.get("content-encoding", "identity") == "identity")
 
 
 async def _make_room(attempt: Attempt, count: int) -> None:

@@ -13,7 +13,7 @@ from classifiers.sniff import HEAD_BYTES
 from store.codes import Reason
 from store.names.urls import Url
 from worker.fetch.fetcher import Attempt, FetchedImage, FetchedVideo
-from worker.fetch.web.body import peek, read_start
+from worker.fetch.web.body import is_unencoded, peek, read_start
 from worker.fetch.web.client import Request
 from worker.fetch.web.failures import failure_of_status
 from worker.fetch.web.fetch import WebFetcher, item_headers
@@ -41,8 +41,7 @@ class Parts:
                 ranged = response.status_code == HTTPStatus.PARTIAL_CONTENT
                 # A reply that is chunked or compressed on the way gives no length, but a range of it does.
                 sent = _CONTENT_RANGE.match(response.headers.get("content-range", ""))
-                plain = response.headers.get("content-encoding", "identity") == "identity"
-                if ranged and plain and sent and sent[2] != "*":
+                if ranged and is_unencoded(response) and sent and sent[2] != "*":
                     size = int(sent[2])
                 if not size:
                     return found

@@ -26,7 +26,7 @@ class LookupFailed(OSError):
         self.temporary = temporary
 
 
-class _Entry(NamedTuple):
+class _CachedLookup(NamedTuple):
     addresses: "asyncio.Future[list[str] | LookupFailed]"
     expires: float
 
@@ -37,7 +37,7 @@ class DnsCache(AbstractResolver):
         self._rules = [(pattern.lower(), split_port(place)) for pattern, _, place in rules]
         self._servers = list(policy.dns_servers)
         self._dns: aiodns.DNSResolver | None = None
-        self._cache: OrderedDict[str, _Entry] = OrderedDict()
+        self._cache: OrderedDict[str, _CachedLookup] = OrderedDict()
         self._lookups = asyncio.Semaphore(CONCURRENT_LOOKUPS)
 
     async def addresses(self, host: str) -> list[str]:
@@ -50,7 +50,9 @@ class DnsCache(AbstractResolver):
             return ["127.0.0.1", "::1"]
         entry = self._cache.get(host)
         if entry is None or entry.expires < time.monotonic():
-            entry = _Entry(asyncio.ensure_future(self._look_up(host)), time.monotonic() + CACHE_SECONDS)
+            entry = _CachedLookup(
+                asyncio.ensure_future(self._look_up(host)), time.monotonic() + CACHE_SECONDS
+            )
             self._cache[host] = entry
             if len(self._cache) > CACHED_HOSTS:
                 self._cache.popitem(last=False)
