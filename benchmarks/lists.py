@@ -12,6 +12,7 @@ import psutil
 
 from benchmarks.timing import PIXSIEVE, Scratch, print_table
 from reports.blocklist.list_formats import ListFormat
+from reports.blocklist.staging import note_everything
 from store.bulk import insert_rows
 from store.database import open_store
 from store.schema.evidence import sources
@@ -36,6 +37,7 @@ def fill(scratch: Scratch, folder: Path, count: int) -> list[str]:
     store.write(
         lambda connection: insert_rows(connection, sources, "name kind verdict since last_seen", rows)
     )
+    store.write(note_everything)
     store.close()
     return adult
 
@@ -60,10 +62,30 @@ def look_ups(scratch: Scratch, adult: list[str], count: int) -> list[object]:
     return [f"{count:,}", f"{rate:,.0f}", f"{ready - started:.1f}", f"{megabytes:.0f}"]
 
 
+def subscribed(folder: Path, count: int) -> None:
+    """A hosts file of made-up names in no order, one in ten a subdomain."""
+    folder.mkdir()
+    chance, scratch = random.Random(2), Scratch(folder)
+    with (folder / "list").open("w") as file:
+        for number in range(count):
+            name = f"{'img.' * (number % 10 == 0)}{chance.getrandbits(48):x}.example"
+            file.write(f"0.0.0.0 {name}\n")
+    commands = {
+        "load": ["subscriptions", "add", "vendor", str(folder / "list")],
+        **{f"export `{one}`": ["export", one, "-o", str(folder / one)] for one in ("dnsmasq", "rpz")},
+    }
+    runs = {label: scratch.run(*command) for label, command in commands.items()}
+    print_table(
+        [f"A subscribed list of {count:,} names", "Seconds", "Peak MB"],
+        [[label, f"{run.seconds:.1f}", f"{run.peak_megabytes:.0f}"] for label, run in runs.items()],
+    )
+
+
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--domains", type=int, default=1_000_000)
     parser.add_argument("--look-ups", type=int, default=1_000_000)
+    parser.add_argument("--subscribed", type=int, default=5_000_000)
     args = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -83,6 +105,7 @@ def main(argv: list[str] | None = None) -> None:
             ["Helper's look-ups", "A second", "Seconds to start", "MB"],
             [look_ups(scratch, adult, args.look_ups)],
         )
+        subscribed(folder / "subscribed", args.subscribed)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from functools import partial
 
 from pixsieve.jobs import job_options
 from pixsieve.settings import Settings
+from pixsieve.subscriptions.refreshing import follow_settings, refresh_due, subscriptions_in
 from pixsieve.watches import watch_chores
-from reports.blocklist.live import Publishing
+from reports.blocklist.overrides import publish
 from reports.changes.digest import make_digest
 from reports.verdicts.policy import DAY_SECONDS
 from scheduler.upkeep.chores import Chore
@@ -22,6 +23,7 @@ from store.database import Store, now
 from store.errors import BadValue
 
 PUBLISHING_SECONDS = 0.2
+SUBSCRIPTION_SECONDS = 1.0
 TELLING_SECONDS = 0.5
 DIGEST_SECONDS = 60.0
 RECHECKING_SECONDS = 600.0
@@ -58,7 +60,9 @@ def reloader_for(settings: Settings) -> Reloader | None:
 
 
 def _lists(settings: Settings, store: Store) -> Iterator[Chore]:
-    yield Chore("publishing", PUBLISHING_SECONDS, Publishing(store).run)
+    yield Chore("publishing", PUBLISHING_SECONDS, partial(publish, store))
+    follow_settings(store, subscriptions_in(settings))
+    yield Chore("subscriptions", SUBSCRIPTION_SECONDS, partial(refresh_due, store, settings))
     exports, reloader = [Export(**dict(one)) for one in settings.exports], reloader_for(settings)
     if exports:
         yield Chore("exports", PUBLISHING_SECONDS, Exporter(store, exports, reloader).run)

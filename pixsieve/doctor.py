@@ -20,8 +20,10 @@ from pixsieve.runners.cpus import usable_cpus
 from pixsieve.runners.setups import setup_for
 from pixsieve.s3 import s3_client
 from pixsieve.settings import Settings
+from pixsieve.subscriptions.refreshing import subscriptions_in
 from reports.blocklist.brake import why_held
 from reports.blocklist.list_files import paths_of
+from reports.blocklist.subscriptions import list_subscriptions
 from reports.queries.traffic import list_watches
 from reports.verdicts.policy import find_policy
 from scheduler.upkeep.notices.deliveries import delivery_problem
@@ -168,6 +170,20 @@ def _list(settings: Settings) -> Finding:
     return Finding(Status.WARNING, held) if held else Finding(Status.OK, "The brake holds nothing back.")
 
 
+def _subscriptions(settings: Settings) -> Finding:
+    named, rows = [one.name for one in subscriptions_in(settings)], []
+    if store := usable_store(settings):
+        with store.read() as connection:
+            rows = list_subscriptions(connection)
+    unloaded = set(named) - {row["name"] for row in rows if row["checked"]}
+    problems = [f"{row['name']}: {row['problem']}." for row in rows if row["problem"]]
+    if problems := problems + [f"{name} has not been loaded yet." for name in sorted(unloaded)]:
+        return Finding(Status.WARNING, " ".join(problems), "`pixsieve subscriptions refresh` tries at once.")
+    if not rows:
+        return Finding(Status.SKIPPED, "No list is subscribed to.")
+    return Finding(Status.OK, f"Lists: {len(rows)}. Entries: {sum(row['entries'] for row in rows):,}.")
+
+
 def _exports(settings: Settings) -> Finding:
     reloader = reloader_for(settings)
     if not settings.exports:
@@ -252,6 +268,7 @@ CHECKS: dict[str, Check] = {
     "browser": _browser,
     "filter": _filter,
     "list": _list,
+    "subscriptions": _subscriptions,
     "exports": _exports,
     "notices": _notices,
     "watches": _watches,

@@ -51,7 +51,7 @@ class Traffic(NamedTuple):
 def read_names(name: str, column: str | None = None) -> NameFile:
     """One bad line refuses the whole file: an allow that was quietly left out would keep a site blocked."""
     found = NameFile()
-    for part in (parts := _parts_of(name)):
+    for part in (parts := parts_of(name)):
         _read_part(part, column, found)
     if len(parts) > 1:  # a list whose exceptions stand beside it is one of blocks
         found.blocks, found.unsided = found.blocks + found.unsided, []
@@ -102,7 +102,7 @@ def count_requests(name: str, column: str | None = None) -> Traffic:
     return Traffic(requests, bad_lines, entries.read_as or "as a list with one request on each line")
 
 
-def _parts_of(name: str) -> list[str]:
+def parts_of(name: str) -> list[str]:
     """A list that keeps its exceptions in other files is read whole."""
     if name == STDIN:
         return [name]

@@ -47,6 +47,20 @@ class ExportSetting(BaseModel, frozen=True, extra="forbid"):
     approved_only: bool | None = None
 
 
+class SubscriptionSetting(BaseModel, frozen=True, extra="forbid"):
+    location: str = Field(repr=False)
+    hours: float = 24
+    column: str | None = None
+
+
+def _with_locations(value: object) -> object:
+    """A list that needs no options is given by its location alone."""
+    value = json.loads(value) if isinstance(value, str) else value
+    if not isinstance(value, dict):
+        return value
+    return {name: {"location": one} if isinstance(one, str) else one for name, one in value.items()}
+
+
 def _with_own_paths(exports: tuple[ExportSetting, ...]) -> tuple[ExportSetting, ...]:
     if len({one.path for one in exports if one.path.is_absolute()}) < len(exports):
         raise ValueError("each export needs a path of its own, which starts with /")
@@ -93,6 +107,7 @@ class Settings(BaseSettings):
         tuple[ExportSetting, ...], NoDecode, BeforeValidator(_from_json), AfterValidator(_with_own_paths)
     ] = ()
     reload_command: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_from_json)] = Field((), repr=False)
+    subscriptions: Annotated[dict[str, SubscriptionSetting], NoDecode, BeforeValidator(_with_locations)] = {}
     reload_seconds: float = Field(30, ge=0, le=1e5)
     reload_timeout: float = Field(60, gt=0, le=3600)
     webhooks: Urls = Field((), repr=False)

@@ -12,11 +12,15 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
 
 from pixsieve.settings import Settings
 from reports.blocklist.list_files import replace_file
 from reports.blocklist.listing import Overrides, Verdicts
+from reports.blocklist.listings import Version
 from reports.blocklist.live import LiveList
+from reports.blocklist.name_set import NameSet
+from reports.blocklist.publishing import whole_rules
 from reports.blocklist.rules import Rules
 from store.database import open_store
 from store.errors import UserError
@@ -95,9 +99,7 @@ class _Keeper:
 
     def refresh(self) -> None:
         try:
-            live = self._live or LiveList(
-                open_store(self._url), approved_only=self._approved_only, with_seen=False
-            )
+            live = self._live or LiveList(open_store(self._url), approved_only=self._approved_only)
             found = live.blocklist()
             self.rules, self._live = found.rules, live
             warning = f"{live.outage} The last list stays in force." if live.outage else found.held
@@ -113,15 +115,32 @@ class _Keeper:
             self._say(f"pixsieve: {warning or 'The list is up to date again.'}")
 
     def _save(self, rules: Rules) -> None:
+        lists = rules.listings.whole
         try:
-            replace_file(
-                self._copy,
-                zlib.compress(json.dumps([vars(rules.verdicts), vars(rules.overrides)]).encode(), 1),
-            )
+            for version in lists.values():
+                if not (path := self._copy_of(version.id)).exists():
+                    replace_file(path, (f"{json.dumps(block)}\n".encode() for block in version.names.blocks))
+            ids = {name: version.id for name, version in lists.items()}
+            own = json.dumps([vars(rules.verdicts), vars(rules.overrides), ids])
+            replace_file(self._copy, [zlib.compress(own.encode(), 1)])
         except UserError as error:
             self._say(f"pixsieve: {error} Set PIXSIEVE_CACHE_DIR, or a start during an outage has no list.")
+            return
+        for path in set(self._copy.parent.glob(self._copy_of("*").name)) - set(
+            map(self._copy_of, ids.values())
+        ):
+            with suppress(OSError):
+                path.unlink()
 
     def _restore(self) -> None:
         with suppress(OSError, ValueError, TypeError, zlib.error):
-            verdicts, overrides = json.loads(zlib.decompress(self._copy.read_bytes()))
-            self.rules = Rules(Verdicts(**verdicts), Overrides(**overrides))
+            verdicts, overrides, *ids = json.loads(zlib.decompress(self._copy.read_bytes()))
+            lists = {}
+            for name, id in dict(*ids).items():
+                with self._copy_of(id).open(encoding="utf-8") as blocks:
+                    lists[name] = Version(id, NameSet(list(map(json.loads, blocks))))
+            self.rules = whole_rules(Verdicts(**verdicts), Overrides(**overrides), [], lists)
+
+    def _copy_of(self, version: object) -> Path:
+        """A subscribed list has a file of its own, because it is long and seldom changes."""
+        return self._copy.with_suffix(f".{version}.jsonl")

@@ -4,6 +4,7 @@ from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, select
 
+from reports.blocklist.publisher import publish_changes
 from reports.verdicts.deletions import forget_deleted
 from reports.verdicts.judging import catch_up
 from reports.verdicts.tenants import sources_within
@@ -25,8 +26,9 @@ def finish_jobs(store: Store, pool: str) -> None:
         job_ids = connection.scalars(_OVER_IN_POOL, {"pool": pool}).all()
     for job_id in job_ids:
         store.write(lambda connection: _wrap_up(connection, job_id))  # noqa: B023
-        # Whoever sees the job done also sees its verdicts.
+        # Whoever sees the job done also sees its verdicts, and their changes of the list.
         catch_up(store, everything=True)
+        publish_changes(store)
         store.write(lambda connection: _mark_done(connection, job_id))  # noqa: B023
 
 

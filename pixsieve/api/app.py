@@ -11,7 +11,18 @@ from pixsieve.api.context import Service
 from pixsieve.api.errors import EXPLAINED, explain
 from pixsieve.api.gate import API, FEEDS, Gate, is_page, takes_passwords
 from pixsieve.api.models import Error
-from pixsieve.api.routes import changes, classify, events, feeds, jobs, overrides, policy, reports, status
+from pixsieve.api.routes import (
+    changes,
+    classify,
+    events,
+    feeds,
+    jobs,
+    overrides,
+    policy,
+    reports,
+    status,
+    subscriptions,
+)
 from pixsieve.api.sizes import SizeLimits, file_limit
 from pixsieve.dashboard import pages
 from pixsieve.dashboard.rendering import CONTENT_SECURITY_POLICY, error_page
@@ -46,7 +57,7 @@ def create_app(service: Service) -> FastAPI:
     for kind in EXPLAINED:
         app.add_exception_handler(kind, refuse)
     app.state.service = service
-    for subject in (jobs, reports, changes, events, overrides, policy, classify, status):
+    for subject in (jobs, reports, changes, events, overrides, subscriptions, policy, classify, status):
         app.include_router(subject.router, prefix=API, responses=_ERRORS)
     app.include_router(feeds.router, prefix=FEEDS, responses=_ERRORS)
     app.include_router(status.unversioned, responses=_ERRORS)

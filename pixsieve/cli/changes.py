@@ -1,7 +1,7 @@
 """`report changes` and `report digest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -9,9 +9,6 @@ from pixsieve.cli.output import Format, FormatOption, print_rows, say
 from pixsieve.cli.report import Limit
 from reports.changes.kinds import ChangeKind
 from reports.times import parse_time
-
-if TYPE_CHECKING:
-    from store.database import Store
 
 
 def changes(
@@ -24,10 +21,11 @@ def changes(
     format: FormatOption = Format.TABLE,
 ) -> None:
     """What was listed, released, sent to review or flagged, and why; the oldest first."""
+    from pixsieve.stores import current_view
     from reports.changes.record import COLUMNS, read_changes
 
     start = parse_time(since) if since else None
-    with _published_store().snapshot() as connection:
+    with current_view() as connection:
         rows = read_changes(connection, after=after, kinds=kind or (), since=start, limit=limit)
         if not print_rows(rows, format, COLUMNS) and format is Format.TABLE:
             say("Nothing has changed.")
@@ -42,10 +40,11 @@ def digest(
 ) -> None:
     """A summary for people: what was newly blocked, what waits, and what could not be judged."""
     from pixsieve.digest import digest_page
+    from pixsieve.stores import current_view
     from reports.changes.digest import make_digest
 
     start = parse_time(since)
-    with _published_store().snapshot() as connection:
+    with current_view() as connection:
         found = make_digest(connection, start)
     as_page = html or (output is not None and output.suffix.lower() in (".html", ".htm"))
     text = digest_page(found) if as_page else found.text()
@@ -54,12 +53,3 @@ def digest(
         say(f"Wrote {output}.")
     else:
         print(text, end="")
-
-
-def _published_store() -> "Store":
-    """With no service running, nobody else may have recorded the newest changes."""
-    from pixsieve.stores import existing_store
-    from reports.blocklist.publishing import publish
-
-    publish(store := existing_store())
-    return store

@@ -19,6 +19,7 @@ from pixsieve.cli import (
     scan,
     serve,
     skin,
+    subscriptions,
     tenants,
     train,
 )
@@ -82,6 +83,15 @@ GROUPS: dict[str, tuple[str, dict[str, Command]]] = {
     "tenants": (
         "Show or undo the splits of buckets and folders into tenants.",
         dict[str, Command](list=tenants.list_, join=tenants.join),
+    ),
+    "subscriptions": (
+        "Use other people's lists beside your own.",
+        {
+            "add": subscriptions.add,
+            "list": subscriptions.list_,
+            "refresh": subscriptions.refresh,
+            "remove": subscriptions.remove,
+        },
     ),
     "token": (
         "Say who may use the API, the feeds and the dashboard.",

@@ -1,6 +1,7 @@
 """`export` and `squid-helper`: giving the list to filters."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,9 @@ def export(
     confirm: Annotated[
         bool, Option("--confirm", "--yes", help="Let a large change through, to feeds and helpers too.")
     ] = False,
+    confirm_only: Annotated[
+        str | None, Option(metavar="ID", help="Let one held change through. --diff shows their ids.")
+    ] = None,
     exit_code: Annotated[
         bool, Option("--exit-code", help=f"With -o: exit with 0 if the file changed, and {UNCHANGED} if not.")
     ] = False,
@@ -39,9 +43,9 @@ def export(
     author: Author = None,
 ) -> None:
     """Write the blocklist for a DNS server, a proxy or a firewall."""
-    if format is None and (output or part or not (diff or confirm)):
+    if format is None and (output or part or not (diff or confirm or confirm_only)):
         raise BadValue(f"Name a format: {', '.join(ListFormat)}.")
-    if diff and confirm:
+    if diff and (confirm or confirm_only):
         raise BadValue("--diff changes nothing, so it does not go with --confirm.")
     output = None if output == Path("-") else output
     if part and (output or diff):
@@ -50,16 +54,16 @@ def export(
         raise BadValue("--exit-code says whether a file was written, so it needs -o, and no --diff.")
     from pixsieve.stores import existing_store
     from reports.blocklist.list_files import paths_of, write_files
-    from reports.blocklist.publishing import confirm_list, needs_seen, published_list
+    from reports.blocklist.publishing import confirm_list, published_list
 
     store = existing_store()
+    if confirm or confirm_only:
+        confirm_list(store, author_or_user(author), confirm_only)
+        say("Confirmed. Feeds, helpers and the settings' exports follow by themselves.")
     if diff:
         _show_diff(store, format, output, approved_only)
     elif format and output:
-        confirmed_by = author_or_user(author) if confirm else None
-        found = published_list(
-            store, approved_only=approved_only, with_seen=needs_seen(format), confirmed_by=confirmed_by
-        )
+        found = published_list(store, approved_only=approved_only)
         text, changed = write_files(
             store, format, output, found, approved_only=approved_only, confirmed=confirm
         )
@@ -72,12 +76,8 @@ def export(
             say(f"Warning: {found.held}")
         if exit_code and not changed:
             raise Exit(UNCHANGED)
-    else:
-        if confirm:
-            confirm_list(store, author_or_user(author))
-            say("Confirmed. Feeds and helpers follow within a minute, and files at their next export.")
-        if format:
-            _print(store, format, part, approved_only)
+    elif format:
+        _print(store, format, part, approved_only)
 
 
 def squid_helper(approved_only: ApprovedOnly = None) -> None:
@@ -89,41 +89,40 @@ def squid_helper(approved_only: ApprovedOnly = None) -> None:
 
 
 def _print(store: "Store", format: str, part: str | None, approved_only: bool | None) -> None:
-    from reports.blocklist.brake import why_held
-    from reports.blocklist.publishing import current_list, needs_seen
+    from reports.blocklist.publishing import current_list
 
-    found = current_list(store, approved_only=approved_only, with_seen=needs_seen(format), with_serial=True)
+    found = current_list(store, approved_only=approved_only)
     text = found.text(format)
-    if part is not None and part not in text.parts:
-        raise BadValue(f"The parts of {format} are: {', '.join(text.parts)}.")
-    sys.stdout.buffer.write((text.parts[part] if part else text.text).encode())
+    if part is not None and part not in text.names:
+        raise BadValue(f"The parts of {format} are: {', '.join(text.names)}.")
+    sys.stdout.buffer.writelines(map(str.encode, text.chunks(part or text.names[0])))
     sys.stdout.buffer.flush()
     _summarise(found, text)
-    if part is None and (others := [name for name in list(text.parts)[1:] if name in text.filled]):
+    if part is None and (others := [name for name in text.names[1:] if name in text.filled]):
         say(f"Some entries are in other files: use -o, or --part {' and --part '.join(others)}.")
-    with store.read() as connection:
-        if held := why_held(connection):
-            say(f"Warning: this is newer than the published list. {held}")
+    if found.held:
+        say(f"Warning: this is newer than the published list. {found.held}")
 
 
 def _show_diff(store: "Store", format: str | None, output: Path | None, approved_only: bool | None) -> None:
-    from reports.blocklist.list_files import differences, read_files
-    from reports.blocklist.publishing import current_list, last_published_list, needs_seen
+    from reports.blocklist.brake import OF_SUBSCRIPTION, find_holds
+    from reports.blocklist.list_files import Texts, differences, texts_in, texts_of
+    from reports.blocklist.publishing import current_list
 
-    def parts(found: "Blocklist") -> dict[str, str]:
-        return found.text(format).parts if format else {"entries": found.entries()}
+    def texts(past_the_brake: bool) -> Texts:
+        found = current_list(store, approved_only=approved_only, past_the_brake=past_the_brake)
+        return texts_of(found.text(format)) if format else {"entries": [found.entries()].copy}
 
-    with_seen = needs_seen(format or "")
-    new = parts(current_list(store, approved_only=approved_only, with_seen=with_seen))
-    if format and output:
-        old = read_files(format, output)
-    else:
-        old = parts(last_published_list(store, approved_only=approved_only, with_seen=with_seen))
-    signs = []
-    for line in differences(old, new):
+    signs = Counter[str]()
+    for line in differences(texts_in(format, output) if format and output else texts(False), texts(True)):
         print(printable(line))
-        signs.append(line[0])
-    say(f"Lines to add: {signs.count('+'):,}. To remove: {signs.count('-'):,}. Nothing was changed.")
+        signs[line[0]] += 1
+    with store.read() as connection:
+        for hold in find_holds(connection):
+            say(f"Held: {hold.why} To let only this through: pixsieve export --confirm-only {hold.id}")
+        if not format and any(hold.part == OF_SUBSCRIPTION for hold in find_holds(connection)):
+            say("To see a subscribed list's names too, name a format: pixsieve export adblock --diff")
+    say(f"Lines to add: {signs['+']:,}. To remove: {signs['-']:,}. Nothing was changed.")
 
 
 def _summarise(found: "Blocklist", text: "ListText") -> None:

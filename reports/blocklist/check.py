@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Row, false, select, true
+from sqlalchemy import Connection, Row, select
 
-from reports.blocklist.brake import FREE_REMOVALS, why_held
+from reports.blocklist.brake import why_held
 from reports.blocklist.effects import effects_on, in_words
 from reports.blocklist.formats import FORMATS, Reader
-from reports.blocklist.listing import approved_only_by_default, trusted_sources, unlisted_hosts
 from reports.blocklist.nearby import Nearby
-from reports.blocklist.publishing import held_at_worst, next_publication
+from reports.blocklist.publishing import parts_of
 from reports.blocklist.rules import Decision, Ground, Rules
 from reports.blocklist.rulings import Action, list_overrides, ruling_row, standing_rulings
-from reports.blocklist.targets import Target, TargetKind, front_page, parse_target, url_of, without_www
+from reports.blocklist.subscriptions import find_subscription
+from reports.blocklist.suspects import FREE_REMOVALS
+from reports.blocklist.targets import Target, TargetKind, front_page, parse_target, url_of
 from reports.times import iso
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
 from store.codes import Verdict
@@ -22,7 +23,7 @@ from store.database import Store
 from store.schema.evidence import pictures, sources
 
 COLUMNS = (
-    *("name", "blocked", "why", "since", "rule", "source", "verdict", "author", "note", "expires"),
+    *("name", "blocked", "why", "since", "rule", "list", "source", "verdict", "author", "note", "expires"),
     *("partly", "effect", "held", "waiting", "filters"),
 )
 TRAFFIC_COLUMNS = ("host", "requests", "share", "rule", "by")
@@ -34,13 +35,13 @@ def check(connection: Connection, text: str, *, approved_only: bool | None = Non
 
     `blocked` is what the list that filters get says, after the brake. `filters` has what each one does.
     """
-    target = parse_target(text)
+    target, parts = parse_target(text), parts_of(connection, approved_only)
     _, *waiting = standing_rulings(connection, [target.key]).get(target.key, [None])
     row: dict[str, Any] = dict.fromkeys(COLUMNS) | {
         "name": target.name,
         "blocked": False,
         "partly": False,
-        "held": why_held(connection),
+        "held": why_held(connection, parts),
         "waiting": [ruling_row(one) for one in waiting if one],
         "filters": [],
     }
@@ -51,27 +52,19 @@ def check(connection: Connection, text: str, *, approved_only: bool | None = Non
     own, nearby = _source(connection, own_name), Nearby(connection, url, own_name)
     if own is not None:
         row |= {"source": own.name, "verdict": own.verdict}
-    trusted = false() if approved_only else trusted_sources(connection) if approved_only is None else None
-    only_approved = approved_only_by_default(connection) if approved_only is None else approved_only
-    seen = unlisted_hosts(connection, only_approved, sources.c.name == without_www(url.host))
-    newest = nearby.read(connection, true() if trusted is None else trusted)
-    rules = nearby.rules(*newest, seen)
+    rules = nearby.read(connection, parts)
+    newest = nearby.read(connection, parts, past_the_brake=True) if row["held"] else rules
     decision, effects = rules.for_url(url), effects_on(rules, url)
-    left_out = trusted is not None and nearby.rules(*nearby.read(connection, true()), ()).for_url(url)
-    if not decision.by and left_out and left_out.blocked:
+    latest, everything = newest.for_url(url), parts_of(connection, False)
+    left_out = not latest.by and parts != everything and nearby.read(connection, everything).for_url(url)
+    if left_out and left_out.blocked:
         row["why"] = f"only approved entries are listed, and nobody has approved {left_out.name}"
     else:
-        row |= _explained(connection, decision, own, nearby)
-    # The brake weighs the whole list. That is slow, so it is done only where it could change the answer.
-    verdicts, overrides = held_at_worst(connection, *newest, approved_only)
-    held_apart = [(verdicts, overrides), (verdicts, newest[1]), (newest[0], overrides)]
-    if any(effects_on(nearby.rules(*halves, seen), url) != effects for halves in held_apart):
-        due = next_publication(connection, approved_only)
-        rules, row["held"] = nearby.rules(due.verdicts, due.overrides, seen), due.held
-        if due.held and (older := effects_on(rules, url)) != effects:
-            decision, effects = rules.for_url(url), older
-            row["why"] = f"the brake keeps an older list in the filters. In the newest, {row['why']}"
-            row["rule"] = decision.name or None
+        row |= _explained(connection, latest, own, nearby)
+    if newest is not rules and effects_on(newest, url) != effects:
+        row["why"] = f"the brake keeps an older list in the filters. In the newest, {row['why']}"
+        row["rule"] = decision.name or None
+    row["list"] = decision.list or None
     # A list of exact names lacks most subdomains, which is no news about this one.
     exact = {name for name, format in FORMATS.items() if format.exact_names}
     usual = [one for one in effects if one.reader is not Reader.OTHER and one.filter not in exact]
@@ -87,7 +80,7 @@ def with_effects(store: Store, rulings: list[dict[str, Any]]) -> list[dict[str, 
     """Rulings just made or removed, each with what filters will do. Of many, only whether they are `held`."""
     with store.snapshot() as connection:
         if len(rulings) > FREE_REMOVALS:
-            held = next_publication(connection).held
+            held = why_held(connection)
             return [row | {"partly": False, "effect": None, "filters": [], "held": held} for row in rulings]
         return [_with_effect(connection, row) for row in rulings]
 
@@ -125,6 +118,11 @@ def _explained(
 ) -> dict[str, Any]:
     if decision.by is Ground.VERDICT:
         return _by_verdict(connection, decision)
+    if decision.by is Ground.LIST:
+        does = "has" if decision.blocked else "makes an exception for"
+        since = iso(find_subscription(connection, decision.list).updated_at)
+        why = f"the subscribed list {decision.list} {does} {decision.name}"
+        return {"why": why, "rule": decision.name, "since": since}
     if decision.by:
         # It may have ended since the rules were read.
         return _by_override(connection, parse_target(decision.name)) or {"why": "an override has just ended"}
@@ -143,7 +141,8 @@ def _source(connection: Connection, name: str) -> Row[Any] | None:
 
 
 def _by_verdict(connection: Connection, decision: Decision) -> dict[str, Any]:
-    source = connection.execute(select(sources).where(sources.c.name == decision.name)).one()
+    if (source := _source(connection, decision.name)) is None:
+        return {"why": f"{decision.name} has just been forgotten"}
     why = (
         f"{source.name} is {source.verdict}: {source.flagged} of {source.images} distinct images are flagged"
     )

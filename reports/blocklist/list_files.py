@@ -4,9 +4,9 @@ import os
 import re
 import shutil
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from secrets import token_hex
@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from reports.blocklist.brake import Tally
 from reports.blocklist.formats import NO_ENTRIES, ListText, render
 from reports.blocklist.formats.draft import MAIN
 from reports.blocklist.listing import Overrides, Verdicts
 from reports.blocklist.publishing import Blocklist
 from reports.blocklist.rules import Rules
+from reports.blocklist.suspects import objection
 from store.bulk import insert_all, replacing
 from store.database import Store
 from store.errors import Conflict, UserError
@@ -28,6 +28,11 @@ from store.schema.blocklist import exports
 
 _SERIAL = re.compile(r"(?<=\n@ SOA localhost\. hostmaster\.localhost\. )\d+")
 _HEAD_CHARACTERS = 200
+_READ_CHARACTERS = 1 << 20
+_WRITING = "being written"
+
+Texts = dict[str, Callable[[], Iterable[str]]]
+"""For each part, a way to read it in chunks that each end a line."""
 
 
 class _Export(NamedTuple):
@@ -50,23 +55,21 @@ def write_files(
     confirmed: bool = False,
 ) -> Written:
     """Bring the files up to a published list. Raises Conflict rather than wipe another store's file."""
-    old, new = read_files(format, path), found.text(format)
-    # One key is noted before the writing and one after it, so the file is known wherever a kill falls.
+    old, text = texts_in(format, path), found.text(format)
+    stale = [part for part in text.names if part not in old or not _same(old[part](), text.chunks(part))]
+    # Machines may each have a file of one name, and a container's name changes. Either key will do.
     keys = [key_of(f"{machine}{path.resolve()}") for machine in ("", f"{socket.gethostname()}:")]
-    changed = not _same(old, new.parts)
-    if changed and old and not confirmed and not _is_ours(store, keys, _digest(old, approved_only)):
-        _brake_foreign_file(format, path, old, new.parts)
-    digest = _digest(new.parts, approved_only)
-    _note_export(store, _Export(keys[0], digest))
-    if changed:
+    if stale:
+        if old and not confirmed and not _is_ours(store, keys, _digest(old, approved_only)):
+            _brake_foreign_file(format, path, old, texts_of(text))
         if (serial := _serial(old)) >= found.serial:
-            new = replace(found, serial=serial + 1).text(format)
+            text = render(format, found.rules, serial + 1)
+        _note_exports(store, keys[1:], _WRITING)  # so that a kill leaves no file that seems foreign
         # The exceptions first: a reload between two files must not block what is allowed.
-        for part, target in reversed(paths_of(format, path).items()):
-            if old.get(part) != new.parts[part]:
-                replace_file(target, new.parts[part].encode())
-    _note_export(store, _Export(keys[1], digest))
-    return Written(new, changed)
+        for part in reversed(stale):
+            replace_file(paths_of(format, path)[part], map(str.encode, text.chunks(part)))
+    _note_exports(store, keys, _digest(texts_in(format, path), approved_only))
+    return Written(text, bool(stale))
 
 
 def file_states(format: str, path: Path) -> str:
@@ -83,36 +86,45 @@ def paths_of(format: str, path: Path) -> dict[str, Path]:
     }
 
 
-def read_files(format: str, path: Path) -> dict[str, str]:
-    texts = {}
+def texts_in(format: str, path: Path) -> Texts:
+    texts: Texts = {}
     for part, source in paths_of(format, path).items():
-        if source.is_file():
-            texts[part] = source.read_text("utf-8", errors="replace")
-        elif source.exists():
-            raise UserError(
-                f"{source} is not a regular file. Name a file, or leave -o out to print the list."
-            )
+        if os.access(source, os.F_OK):
+            if not source.is_file():
+                raise UserError(
+                    f"{source} is not a regular file. Name a file, or leave -o out to print the list."
+                )
+            texts[part] = partial(_read, source)
     return texts
 
 
-def differences(old: dict[str, str], new: dict[str, str]) -> Iterator[str]:
+def texts_of(text: ListText) -> Texts:
+    return {part: partial(text.chunks, part) for part in text.names}
+
+
+def differences(old: Texts, new: Texts) -> Iterator[str]:
     """`-LINE` and `+LINE`, under the name of each part but the first."""
-    for number, (part, text) in enumerate(new.items()):
-        before, after = _lines(old.get(part, "")), _lines(text)
-        if number and before.keys() != after.keys():
+    import numpy as np
+
+    for number, part in enumerate(new):
+        sides = old.get(part, list), new[part]
+        # As sets, the lines of a long list would take gigabytes.
+        hashes = [np.fromiter(map(hash, _lines(side())), np.int64) for side in sides]
+        kept = [np.isin(one, other) for one, other in (hashes, hashes[::-1])]
+        if number and not all(one.all() for one in kept):
             yield f"@@ {part}"
-        yield from (f"-{line}" for line in before if line not in after)
-        yield from (f"+{line}" for line in after if line not in before)
+        for sign, side, stays in zip("-+", sides, kept, strict=True):
+            yield from (sign + line for line, stay in zip(_lines(side()), stays, strict=False) if not stay)
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: Iterable[bytes]) -> None:
     """A reader sees the old file or the new one. A link stays a link, and mode and owner stay too."""
     path = path.resolve()
     draft = path.with_name(f".pixsieve-{token_hex(6)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("xb") as file:
-            file.write(content)
+            file.writelines(content)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
@@ -127,16 +139,18 @@ def replace_file(path: Path, content: bytes) -> None:
             draft.unlink()
 
 
-def _brake_foreign_file(format: str, path: Path, old: dict[str, str], new: dict[str, str]) -> None:
+def _brake_foreign_file(format: str, path: Path, old: Texts, new: Texts) -> None:
     """The store's own brake knows nothing of a file that another store, or other options, made."""
-    before, after, frame = (
-        {line for text in parts.values() for line in _lines(text)} for parts in (old, new, _empty(format))
+    frame = set(_lines(_empty(format).values()))
+    before, after = (
+        sum(line not in frame for read in texts.values() for line in _lines(read())) for texts in (old, new)
     )
-    tally = Tally(0, len(before - frame), len(after - before - frame), len(before - after - frame))
-    if why := tally.objection(empties=after <= frame):
+    added = sum(line[0] == "+" and line[1:] not in frame for line in differences(old, new))
+    if why := objection(before, added, before + added - after, empties=not after):
         raise Conflict(
             f"{path} was left as it is: this store did not write it with these options, and the export would "
-            f"{why} lines. Add --diff to see the change; if it is right, add --confirm."
+            f"{why} lines. Run `pixsieve export {format} -o {path} --diff` to see the change; if it is "
+            "right, put --confirm in place of --diff."
         )
 
 
@@ -146,35 +160,56 @@ def _empty(format: str) -> dict[str, str]:
 
 def _is_ours(store: Store, keys: list[int], digest: str) -> bool:
     with store.read() as connection:
-        return digest in connection.scalars(select(exports.c.digest).where(exports.c.key.in_(keys))).all()
+        noted = connection.scalars(select(exports.c.digest).where(exports.c.key.in_(keys))).all()
+    return digest in noted or _WRITING in noted
 
 
-def _note_export(store: Store, row: _Export) -> None:
-    store.write(lambda connection: insert_all(connection, exports, [row], replacing("digest")))
+def _note_exports(store: Store, keys: list[int], digest: str) -> None:
+    rows = [_Export(key, digest) for key in keys]
+    store.write(lambda connection: insert_all(connection, exports, rows, replacing("digest")))
 
 
-def _digest(parts: dict[str, str], approved_only: bool | None) -> str:
-    return sha256("\0".join([str(approved_only), *map(_without_serial, parts.values())]).encode()).hexdigest()
+def _read(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            while chunk := file.read(_READ_CHARACTERS) + file.readline():
+                yield chunk
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _same(old: dict[str, str], new: dict[str, str]) -> bool:
-    return old.keys() == new.keys() and all(
-        _without_serial(old[part]) == _without_serial(new[part]) for part in new
-    )
+def _digest(texts: Texts, approved_only: bool | None) -> str:
+    digest = sha256(str(approved_only).encode())
+    for read in texts.values():
+        digest.update(b"\0")
+        for chunk in _without_serial(read()):
+            digest.update(chunk.encode())
+    return digest.hexdigest()
 
 
-def _serial(parts: dict[str, str]) -> int:
-    found = _SERIAL.search(parts.get(MAIN, "")[:_HEAD_CHARACTERS])
+def _same(old: Iterable[str], new: Iterable[str]) -> bool:
+    """It stops at the first difference."""
+    unread, at, chunks = "", 0, _without_serial(old)
+    for chunk in _without_serial(new):
+        while len(unread) - at < len(chunk) and (more := next(chunks, "")):
+            unread, at = unread[at:] + more, 0
+        if not unread.startswith(chunk, at):
+            return False
+        at += len(chunk)
+    return at == len(unread) and not any(chunks)
+
+
+def _serial(texts: Texts) -> int:
+    found = _SERIAL.search(next(iter(texts.get(MAIN, list)()), ""), 0, _HEAD_CHARACTERS)
     return int(found[0]) if found else 0
 
 
-def _without_serial(text: str) -> str:
-    found = _SERIAL.search(text[:_HEAD_CHARACTERS])
-    return text[: found.start()] + text[found.end() :] if found else text
+def _without_serial(chunks: Iterable[str]) -> Iterator[str]:
+    for number, chunk in enumerate(chunks):
+        found = not number and _SERIAL.search(chunk, 0, _HEAD_CHARACTERS)
+        yield chunk[: found.start()] + chunk[found.end() :] if found else chunk
 
 
-def _lines(text: str) -> dict[str, None]:
-    lines = dict.fromkeys(_without_serial(text).split("\n"))
-    for no_entry in ("", f"# {NO_ENTRIES}", f"! {NO_ENTRIES}"):
-        lines.pop(no_entry, None)
-    return lines
+def _lines(chunks: Iterable[str]) -> Iterator[str]:
+    no_entries = {"", f"# {NO_ENTRIES}", f"! {NO_ENTRIES}"}
+    return (line for chunk in _without_serial(chunks) for line in chunk.split("\n") if line not in no_entries)

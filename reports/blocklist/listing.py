@@ -56,6 +56,13 @@ def approved_only_by_default(connection: Connection) -> bool:
     return policy is not None and policy.chain.name in UNRELIABLE_CHAINS
 
 
+def basis_of_trust(connection: Connection) -> str:
+    """It differs whenever `trusted_sources` does."""
+    query = select(chains.c.id).where(chains.c.name.in_(UNRELIABLE_CHAINS)).order_by(chains.c.id)
+    chain_ids = connection.scalars(query).all()
+    return f"{chain_ids} {bool(chain_ids) and approved_only_by_default(connection)}"
+
+
 def trusted_sources(connection: Connection) -> ColumnElement[bool] | None:
     """Whose verdicts are listed by default; None for all. An unreliable chain's outlast a change of chain."""
     chain_ids = connection.scalars(select(chains.c.id).where(chains.c.name.in_(UNRELIABLE_CHAINS))).all()
@@ -112,16 +119,6 @@ def read_overrides(connection: Connection, which: ColumnElement[bool] = _ALL) ->
             urls[sha256.hex()].add(url)
     found.image_urls.update(_in_order(urls))
     return found
-
-
-def unlisted_hosts(
-    connection: Connection, approved_only: bool, which: ColumnElement[bool] = _ALL
-) -> list[str]:
-    """The other hosts that were seen. A format of exact names needs those below a blocked domain."""
-    kinds = [SourceKind.host.value, SourceKind.shared.value]
-    unlisted = _ALL if approved_only else sources.c.verdict != Verdict.ADULT.value
-    query = select(sources.c.name).where(sources.c.kind.in_(kinds), unlisted, which)
-    return list(connection.scalars(query).all())
 
 
 def _flagged_urls(connection: Connection, which: ColumnElement[bool]) -> Iterator[tuple[str, bytes, str]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select, update
 
 from reports.audit import Event, check_text, record, refuse_if_changed
-from reports.blocklist.brake import FREE_REMOVALS, Part, exempt_from_brake
+from reports.blocklist.publisher import publish_changes
 from reports.blocklist.reach import (
     WIDER_THAN_TYPED,
     ReachesFurther,
@@ -16,7 +16,9 @@ from reports.blocklist.reach import (
     rules_for,
 )
 from reports.blocklist.rulings import Action, ruling_row, spellings, standing_ids, standing_rulings
+from reports.blocklist.suspects import FREE_REMOVALS
 from reports.blocklist.targets import Ignored, Target, TargetKind
+from reports.blocklist.unpublished import Origin, note_unpublished
 from reports.times import iso
 from reports.verdicts.flags import CHUNK_ROWS, reflag
 from reports.verdicts.judging import catch_up, catch_up_within
@@ -100,7 +102,7 @@ def set_overrides(
         _follow_up(connection, by_key, events, author)
         return _outcomes(connection, action, by_key, deferring)
 
-    return store.write(change)
+    return _published(store, store.write(change))
 
 
 def remove_overrides(
@@ -157,7 +159,7 @@ def remove_overrides(
             for key, row in removed.items()
         ]
 
-    return store.write(change)
+    return _published(store, store.write(change))
 
 
 def restore_overrides(
@@ -183,6 +185,7 @@ def restore_overrides(
         _follow_up(connection, keys, events, author)
 
     store.write(change)
+    publish_changes(store)
 
 
 def follow_clock(store: Store) -> None:
@@ -205,11 +208,22 @@ def follow_clock(store: Store) -> None:
     store.write(follow)
 
 
+def publish(store: Store) -> None:
+    """Apply the clock and the newest evidence, and let through what the brake allows."""
+    follow_clock(store)
+    catch_up(store)
+    publish_changes(store)
+
+
 def bring_up_to_date(store: Store) -> None:
-    """Apply the clock and the newest evidence. A reader that may not write goes on with what is there."""
+    """Publish, for a reader. One that may not write goes on with what is there."""
     with suppress(StoreError):
-        follow_clock(store)
-        catch_up(store)
+        publish(store)
+
+
+def _published(store: Store, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    publish_changes(store)
+    return rows
 
 
 def _begin(connection: Connection, *, images: bool) -> float:
@@ -247,10 +261,10 @@ def _follow_up(
     for start in range(0, len(images), CHUNK_ROWS):
         reflag(connection, among(connection, pictures.c.sha256, images[start : start + CHUNK_ROWS]))
     changes = catch_up_within(connection) if images else []
-    if restores or len(events) <= FREE_REMOVALS:
-        names = select(rulings.c.target).where(among(connection, rulings.c.key, keys))
-        exempt_from_brake(connection, Part.OVERRIDES, set(connection.scalars(names)))
-        exempt_from_brake(connection, Part.VERDICTS, [change.source for change in changes])
+    asked = restores or len(events) <= FREE_REMOVALS
+    names = select(rulings.c.target).where(among(connection, rulings.c.key, keys)).distinct()
+    note_unpublished(connection, Origin.RULING, connection.scalars(names).all(), asked=asked)
+    note_unpublished(connection, Origin.SOURCE, [change.source for change in changes], asked=asked)
 
 
 def _outcomes(

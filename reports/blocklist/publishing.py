@@ -1,26 +1,15 @@
 """The blocklist as it stands, and as filters may have it after the brake."""
 
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
+from itertools import chain
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
-from reports.audit import Event, last_policy_change, record
-from reports.blocklist.brake import (
-    FREE_REMOVALS,
-    HOW_TO_CONFIRM,
-    Part,
-    Record,
-    Tally,
-    is_newest,
-    load_publisher,
-    load_record,
-    note_given_out,
-    save_record,
-)
+from reports.blocklist.brake import why_held
+from reports.blocklist.entries import Entry, Part, State, as_halves, read_entries, waiting_entry
 from reports.blocklist.formats import FORMATS, ListText, render
+from reports.blocklist.list_state import load_parts, load_publisher
 from reports.blocklist.listing import (
     Overrides,
     Verdicts,
@@ -28,22 +17,21 @@ from reports.blocklist.listing import (
     read_overrides,
     read_verdicts,
     trusted_sources,
-    unlisted_hosts,
 )
-from reports.blocklist.news import news_between
-from reports.blocklist.overrides import bring_up_to_date
-from reports.blocklist.rules import Rules
-from reports.blocklist.serial import serial_for, stamp_of
-from reports.changes.kinds import ChangeKind
-from reports.changes.record import NewChange, note_changes
-from store.bulk import among
-from store.codes import Verdict
-from store.database import Store, allow_pauses, now, serialise
-from store.errors import StoreError
-from store.schema.blocklist import rulings
+from reports.blocklist.listings import OWN, Version, split_listings
+from reports.blocklist.name_set import NameSet, in_blocks, key_for
+from reports.blocklist.overrides import bring_up_to_date, publish
+from reports.blocklist.publisher import give_out, pass_held
+from reports.blocklist.rules import Rules, identity_of
+from reports.blocklist.subscribed import load_versions
+from store.database import Store
+from store.keys import key_of
+from store.names.urls import is_host_name
+from store.schema.blocklist import rulings, waiting_entries
 from store.schema.evidence import sources
 
 REHEARSAL_ROWS = 1000
+MANY_ENTRIES = 100_000
 
 
 @dataclass(frozen=True)
@@ -51,127 +39,101 @@ class Blocklist:
     rules: Rules
     approved_only: bool
     serial: int = 0
-    """Rises whenever the domains change. Only a list that is given out has one."""
+    """Rises whenever the list changes."""
     held: str | None = None
-    """Set if these are older rules, because the newest wait for confirmation. It says how to give that."""
+    """Set if some changes wait for confirmation. It says how to give that."""
 
     def text(self, format: str) -> ListText:
         return render(format, self.rules, self.serial)
 
     def entries(self) -> str:
-        """Every entry, a line each, for a person to read."""
-        rules = self.rules
+        """Its own entries, a line each, for a person to read."""
+        rules = Rules(self.rules.verdicts, self.rules.overrides)
         states = [*rules.domains.items(), *((address, True) for address in rules.addresses)]
         states += [(entry.href, entry.blocked) for entry in rules.urls]
         return "\n".join(name if blocked else f"except {name}" for name, blocked in states)
 
 
-class Publication(NamedTuple):
-    """What the brake lets through now."""
-
-    verdicts: Verdicts
-    overrides: Overrides
-    steps: list[tuple[Record, Record]]
-    """Each half's record, as it is and as it would be."""
-
-    @property
-    def held(self) -> str | None:
-        return next((new.held for _, new in self.steps if new.held), None)
-
-
 def list_text(store: Store, format: str, *, approved_only: bool | None = None) -> tuple[ListText, str | None]:
-    """A format's text after the brake, and why a newer one is held back, if it is."""
-    found = published_list(store, approved_only=approved_only, with_seen=needs_seen(format))
+    """A format's text after the brake, and why some changes are held back, if they are."""
+    found = published_list(store, approved_only=approved_only)
     return found.text(format), found.held
 
 
-def needs_seen(format: str) -> bool:
-    return format in FORMATS and FORMATS[format].exact_names
-
-
 def current_list(
-    store: Store, *, approved_only: bool | None = None, with_seen: bool = False, with_serial: bool = False
+    store: Store, *, approved_only: bool | None = None, past_the_brake: bool = True
 ) -> Blocklist:
-    """What the store says now. Looking at it publishes nothing."""
+    """For a person to look at. By default, with the changes that the brake holds."""
     bring_up_to_date(store)
     with store.snapshot() as connection:
-        verdicts = Verdicts() if approved_only else _read(connection, _part(connection, approved_only))
-        found = _blocklist(connection, verdicts, read_overrides(connection), approved_only, with_seen)
-        stamp = stamp_of(connection) if with_serial else None
-    return replace(found, serial=serial_for(store, stamp)) if stamp else found
+        return read_list(connection, approved_only, past_the_brake=past_the_brake, packed=False)
 
 
-def last_published_list(
-    store: Store, *, approved_only: bool | None = None, with_seen: bool = False
-) -> Blocklist:
+def published_list(store: Store, *, approved_only: bool | None = None) -> Blocklist:
+    """The list for filters. If the store cannot be used this raises; it never gives an empty list instead."""
+    publish_for_filter(store, approved_only)
     with store.snapshot() as connection:
-        verdicts = {} if approved_only else load_record(connection, _part(connection, approved_only)).content
-        overrides = Overrides(**load_record(connection, Part.OVERRIDES).content or {})
-        return _blocklist(connection, Verdicts(**verdicts or {}), overrides, approved_only, with_seen)
+        return read_list(connection, approved_only)
 
 
-def published_list(
-    store: Store,
-    *,
-    approved_only: bool | None = None,
-    with_seen: bool = False,
-    confirmed_by: str | None = None,
+def publish_for_filter(store: Store, approved_only: bool | None) -> None:
+    publish(store)
+    with store.read() as connection:
+        parts = parts_of(connection, approved_only)
+    give_out(store, parts)
+
+
+def confirm_list(store: Store, author: str, hold_id: str | None = None) -> None:
+    """Release the brake, or one of its holds, for files, feeds and helpers at once."""
+    publish(store)
+    pass_held(store, author, hold_id)
+
+
+def read_list(
+    connection: Connection, approved_only: bool | None, *, past_the_brake: bool = False, packed: bool = True
 ) -> Blocklist:
-    """The list for filters. If the store cannot be read this raises; it never gives an empty list instead."""
-    if confirmed_by is not None:
-        confirm_list(store, confirmed_by)
-    due, stamp = publish(store, approved_only)
-    with store.snapshot() as connection:
-        found = _blocklist(connection, due.verdicts, due.overrides, approved_only, with_seen)
-        given_out = load_publisher(connection).given_out
-    if not given_out:
-        with suppress(StoreError):
-            store.write(note_given_out)
-    return replace(found, serial=serial_for(store, stamp + (due.held or "")), held=due.held)
-
-
-def publish(store: Store, approved_only: bool | None = None) -> tuple[Publication, str]:
-    """Let through what the brake allows, and record the changes. Return that, and the store's stamp."""
-    bring_up_to_date(store)
-    for view in dict.fromkeys([None, approved_only]):  # the record follows the default list
-        with store.snapshot() as connection:
-            due, stamp = next_publication(connection, view), stamp_of(connection)
-        if any(
-            new.content is not old.content or new.held != old.held or new.exempt for old, new in due.steps
-        ):
-            with suppress(StoreError):  # a helper may have leave only to read
-                store.write(partial(_save, steps=due.steps))
-    return due, stamp
-
-
-def _save(connection: Connection, steps: list[tuple[Record, Record]]) -> None:
-    allow_pauses(connection)
-    if not all(is_newest(connection, old) for old, _ in steps):
-        return
-    halves = [load_record(connection, part) for part in (Part.VERDICTS, Part.OVERRIDES)]
-    saved = {new.part: new for _, new in steps}
-    before, after = (
-        Rules(Verdicts(**verdicts.content or {}), Overrides(**overrides.content or {}))
-        for verdicts, overrides in (halves, [saved.get(half.part, half) for half in halves])
+    """The connection must be a snapshot. If `packed`, `rules.domains` may lack most of a long list."""
+    parts, lists = (
+        parts_of(connection, approved_only),
+        load_versions(connection, past_the_brake=past_the_brake),
     )
-    news = list(news_between(connection, before, after, load_publisher(connection).news_from))
-    for old, new in steps:
-        save_record(connection, old, new)
-        if new.held and not old.held:
-            news.append(NewChange(ChangeKind.BRAKE, "the list", new.held))
-    note_changes(connection, news)
+    found: Iterable[tuple[str, Entry]] = chain(
+        *(_entries(connection, part, past_the_brake) for part in parts)
+    )
+    if packed and not approved_only and load_parts(connection)[parts[0]].size > MANY_ENTRIES:
+        found, lists[OWN] = _packed(found)
+    verdicts, overrides, seen = as_halves(found)
+    if approved_only:
+        seen = [
+            name for name, _ in read_entries(connection, Part.VERDICTS, with_urls=False) if "/" not in name
+        ]
+    return Blocklist(
+        whole_rules(verdicts, overrides, seen, lists),
+        approved_only_by_default(connection) if approved_only is None else approved_only,
+        load_publisher(connection).revision,
+        why_held(connection, parts),
+    )
 
 
-def next_publication(connection: Connection, approved_only: bool | None = None) -> Publication:
-    """What a filter would get if it asked now. Nothing is saved."""
-    steps, verdicts = [], Verdicts()
-    if not approved_only:
-        old = load_record(connection, _part(connection, approved_only))
-        steps.append((old, _next_verdicts(connection, old)))
-        verdicts = Verdicts(**steps[-1][1].content or {})
-    old = load_record(connection, Part.OVERRIDES)
-    steps.append((old, _next_overrides(connection, old, verdicts)))
-    return Publication(verdicts, Overrides(**steps[-1][1].content or {}), steps)
+def whole_rules(
+    verdicts: Verdicts, overrides: Overrides, seen: list[str], lists: Mapping[str, Version]
+) -> Rules:
+    names = chain(
+        verdicts.adult, verdicts.clean, seen, overrides.blocked, overrides.blocked_by_file, overrides.allowed
+    )
+    hosts = (identity_of(name).partition("/")[0] for name in names)
+    listings = split_listings(lists, hosts)
+    if weighed := listings.entries.pop(OWN, None):
+        verdicts = replace(verdicts, adult=[*verdicts.adult, *weighed])
+    return Rules(verdicts, overrides, seen, listings)
+
+
+def parts_of(connection: Connection, approved_only: bool | None) -> list[Part]:
+    """Those that make up a list, the overrides last."""
+    if approved_only:
+        return [Part.OVERRIDES]
+    by_default = approved_only is None or trusted_sources(connection) is None
+    return [Part.VERDICTS if by_default else Part.EVERY_VERDICT, Part.OVERRIDES]
 
 
 def rehearse(store: Store) -> None:
@@ -181,125 +143,28 @@ def rehearse(store: Store) -> None:
             column.in_(select(column).order_by(column).limit(REHEARSAL_ROWS).correlate(None))
             for column in (sources.c.name, rulings.c.id)
         )
-        verdicts = read_verdicts(connection, some_sources, some_sources)
-        found = Blocklist(Rules(verdicts, read_overrides(connection, some_rulings)), approved_only=False)
-    for format in FORMATS:
-        found.text(format)
-
-
-def held_at_worst(
-    connection: Connection, verdicts: Verdicts, overrides: Overrides, approved_only: bool | None
-) -> tuple[Verdicts, Overrides]:
-    """What filters would have of these newest entries, if the brake held back all that it can."""
-    if not approved_only and (last := load_record(connection, _part(connection, approved_only)).content):
-        verdicts = Verdicts(**last)
-    if (old := load_record(connection, Part.OVERRIDES)).content:
-        overrides = _with_exempt(Overrides(**old.content), overrides, set(old.exempt.values()))
-    return verdicts, overrides
-
-
-def confirm_list(store: Store, author: str) -> None:
-    """Release the brake, for files, feeds and helpers at once."""
-    bring_up_to_date(store)
-
-    def confirm(connection: Connection) -> None:
-        allow_pauses(connection)
-        serialise(connection, "published")
-        steps = []
-        for part in Part:
-            old = load_record(connection, part)
-            if part is Part.OVERRIDES:
-                steps.append((old, replace(old, content=vars(read_overrides(connection)), held=None)))
-            elif old.content is not None or part is Part.VERDICTS:
-                new = _read(connection, part)
-                tally = Tally(now(connection), len(_listed(new)))
-                steps.append((old, replace(old, content=vars(new), tally=tally, held=None)))
-        _save(connection, steps)
-        record(connection, [Event("confirm", "list", "the list as it stands")], author)
-
-    store.write(confirm)
-
-
-def _part(connection: Connection, approved_only: bool | None) -> Part:
-    by_default = approved_only is None or trusted_sources(connection) is None
-    return Part.VERDICTS if by_default else Part.EVERY_VERDICT
-
-
-def _read(connection: Connection, part: Part) -> Verdicts:
-    trusted = trusted_sources(connection) if part is Part.VERDICTS else None
-    return read_verdicts(connection) if trusted is None else read_verdicts(connection, trusted, trusted)
-
-
-def _next_verdicts(connection: Connection, old: Record) -> Record:
-    new, time = _read(connection, old.part), now(connection)
-    if vars(new) == old.content:
-        return replace(old, held=None, exempt={})
-    before, after = _listed(Verdicts(**old.content or {})), _listed(new)
-    added, removed = _counted(old, after - before), _counted(old, before - after)
-    tally = old.tally if old.tally.is_current(time) else Tally(time, len(before))
-    if not load_publisher(connection).given_out:
-        tally = Tally(time, 0)
-    tally = tally.plus(len(added), len(removed))
-    empties = not after and not _were_cleared(connection, removed)
-    if (added or removed) and (why := tally.objection(empties=empties)):
-        return old.holding(f"New verdicts would {why}, so filters keep the last list. {HOW_TO_CONFIRM}")
-    afresh = not tally.size or len(after ^ before) > len(added) + len(removed)
-    return replace(old, content=vars(new), tally=Tally(time, len(after)) if afresh else tally, held=None)
-
-
-def _next_overrides(connection: Connection, old: Record, verdicts: Verdicts) -> Record:
-    new = read_overrides(connection)
-    if vars(new) == old.content:
-        return replace(old, held=None, exempt={})
-    if old.content is not None and load_publisher(connection).given_out:
-        listed, was = _listed(verdicts), Overrides(**old.content)
-        before, after = (
-            listed.union(half.blocked, half.blocked_by_file, half.image_urls).difference(half.allowed)
-            for half in (was, new)
+        rules = Rules(
+            read_verdicts(connection, some_sources, some_sources), read_overrides(connection, some_rulings)
         )
-        changes = len(_counted(old, after - before)), len(_counted(old, before - after))
-        if why := Tally(0, len(before), *changes).objection(empties=not after):
-            kept = _with_exempt(was, new, set(old.exempt.values()))
-            held = old.holding(f"Overrides would {why}, so filters go on without them. {HOW_TO_CONFIRM}")
-            return held if kept == was else replace(held, content=vars(kept))
-    return replace(old, content=vars(new), held=None)
+    for format in FORMATS:
+        render(format, rules)
 
 
-def _with_exempt(old: Overrides, new: Overrides, names: set[str]) -> Overrides:
-    """The old overrides, but for those that were made one by one."""
-
-    def merged(before: list[str], after: list[str]) -> list[str]:
-        return sorted(set(before) - names | set(after) & names) if names else before
-
-    urls = {sha256: urls for sha256, urls in old.image_urls.items() if sha256 not in names}
-    urls |= {sha256: urls for sha256, urls in new.image_urls.items() if sha256 in names}
-    lists = {
-        field: merged(was, vars(new)[field]) for field, was in vars(old).items() if isinstance(was, list)
-    }
-    return Overrides(**lists, image_urls=urls)
+def _entries(connection: Connection, part: Part, past_the_brake: bool) -> Iterator[tuple[str, Entry]]:
+    query = select(waiting_entries).where(waiting_entries.c.part == part)
+    waiting = {row.name: waiting_entry(row) for row in connection.execute(query)} if past_the_brake else {}
+    yield from (pair for pair in read_entries(connection, part) if pair[0] not in waiting)
+    yield from ((name, entry) for name, entry in waiting.items() if entry)
 
 
-def _listed(verdicts: Verdicts) -> set[str]:
-    """A mixed source counts once, however many URLs it has."""
-    return {*verdicts.adult, *verdicts.urls}
-
-
-def _counted(old: Record, names: set[str]) -> set[str]:
-    return names.difference(old.exempt.values())
-
-
-def _were_cleared(connection: Connection, names: set[str]) -> bool:
-    """Whether these are a few sites that a recheck found clean, not ones that a policy or time took off."""
-    if len(names) > FREE_REMOVALS:
-        return False
-    clean = among(connection, sources.c.name, names) & (sources.c.verdict == Verdict.CLEAN.value)
-    rechecked = sources.c.evidence_at > last_policy_change(connection)
-    return connection.scalar(select(func.count()).where(clean, rechecked)) == len(names)
-
-
-def _blocklist(
-    connection: Connection, verdicts: Verdicts, overrides: Overrides, asked: bool | None, with_seen: bool
-) -> Blocklist:
-    approved_only = approved_only_by_default(connection) if asked is None else asked
-    seen = unlisted_hosts(connection, approved_only) if with_seen else ()
-    return Blocklist(Rules(verdicts, overrides, seen), approved_only)
+def _packed(found: Iterable[tuple[str, Entry]]) -> tuple[list[tuple[str, Entry]], Version]:
+    """The adult hosts in a tenth of the memory, and the other entries as they are."""
+    keys, others, adult = [], [], State.ADULT.value
+    for name, entry in found:
+        if entry.state == adult and is_host_name(name):
+            keys.append(key_for(name))
+        else:
+            others.append((name, entry))
+    keys.sort()
+    blocks = list(in_blocks([keys]))
+    return others, Version(key_of(repr(list(map(key_of, blocks)))), NameSet(blocks))

@@ -1,15 +1,16 @@
 """Whether a host or URL is blocked. Every format, `check` and the Squid helper follow this one decision.
 
-An override beats any verdict. Among overrides, and among verdicts, the narrowest decides.
+An override beats a subscribed list, which beats a verdict. Within each, the narrowest rule decides.
 """
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from reports.blocklist.listing import Overrides, Verdicts
+from reports.blocklist.listings import OWN, Listings
 from reports.blocklist.targets import (
     domains_around,
     names_around,
@@ -20,13 +21,14 @@ from reports.blocklist.targets import (
     without_www,
 )
 from store.names.signed_urls import without_signature
-from store.names.urls import BadUrl, Url, is_address, is_host_name
+from store.names.urls import MAX_HOST_LENGTH, BadUrl, Url, is_address, is_host_name
 
 
 class Ground(StrEnum):
     OVERRIDE = "override"
     IMAGE = "image"
     """An override of the image that the URL serves."""
+    LIST = "list"
     VERDICT = "verdict"
 
 
@@ -34,7 +36,8 @@ class Decision(NamedTuple):
     blocked: bool
     by: Ground | None = None
     name: str = ""
-    """The override's target, the image's hash or the source."""
+    """The override's target, the image's hash, a list's entry or the source."""
+    list: str = ""
 
 
 class UrlEntry(NamedTuple):
@@ -50,15 +53,23 @@ class UrlEntry(NamedTuple):
 
 
 NO_RULE = Decision(False)
+CACHED_URLS = 1 << 17
+"""A service builds its rules again at every change, and most of that work is reading the same URLs."""
+_NO_LISTINGS = Listings()
 
 
 class Rules:
-    def __init__(self, verdicts: Verdicts, overrides: Overrides, seen: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        verdicts: Verdicts,
+        overrides: Overrides,
+        seen: Iterable[str] = (),
+        listings: Listings = _NO_LISTINGS,
+    ) -> None:
         """`seen` are further hosts, for formats that know only exact names."""
-        self.verdicts, self.overrides, self._seen = verdicts, overrides, seen
+        self.verdicts, self.overrides, self.seen, self.listings = verdicts, overrides, seen, listings
         self._judged = dict.fromkeys(verdicts.clean, False)
         self._tenants: dict[str, Decision] = {}
-        self._images: dict[str, Decision] = {}
         self._urls_at: dict[str, set[Url]] = {}
         self._sparing = set(overrides.sparing)
         self._ruled: dict[str, Decision] = {}
@@ -72,13 +83,16 @@ class Rules:
                 self._judged[name] = True
             elif scope := self._note_url(f"{name}/", scope_of):
                 self._tenants[scope] = Decision(True, Ground.VERDICT, name)
+        self._lists = {
+            title: {
+                identity: Decision(blocked, Ground.LIST, name, title)
+                for name, blocked in entries.items()
+                if (identity := self._note_url(name, scope_of) if "/" in name else name)
+            }
+            for title, entries in listings.entries.items()
+        }
+        self._listed = self._listed_hosts()
         self._longest_scope = max(map(len, self._urls_at), default=0)
-        for source, urls in verdicts.urls.items():
-            if not self.is_allowed(source):
-                self._add_images(urls, Decision(True, Ground.VERDICT, source))
-        for sha256, urls in overrides.image_urls.items():
-            self._add_images(urls, Decision(True, Ground.IMAGE, sha256))
-        self._hosts_with_urls = {place.partition("/")[0] for place in self._urls_at}
 
     def for_host(self, host: str, narrower: Decision = NO_RULE) -> Decision:
         """`narrower` is the rule for a URL on it, which a sparing override would leave alone."""
@@ -87,8 +101,13 @@ class Rules:
             ruling = self._ruled.get(name)
             if ruling and not (self._spares(name, judged) or self._spares(name, narrower)):
                 return ruling
-            if judged is NO_RULE and name in self._judged:
+            if judged is NO_RULE and name in self._listed:
+                judged = self._listed[name]
+            elif judged is NO_RULE and name in self._judged:
                 judged = Decision(self._judged[name], Ground.VERDICT, name)
+        if judged is NO_RULE and (plain := self.listings.plain_block(host)):
+            title, name = plain
+            return Decision(True, Ground.VERDICT if title == OWN else Ground.LIST, name, title)
         return judged
 
     def for_url(self, url: Url) -> Decision:
@@ -151,14 +170,8 @@ class Rules:
     def exact_names(self) -> list[str]:
         """Each blocked name that is known, and its `www.`."""
         names = [name for name, blocked in self._states.items() if blocked]
-        names += [name for name in self._seen if name not in self._states and self.for_host(name).blocked]
-        found: list[str] = []
-        for name in sorted(names):
-            if is_host_name(www := f"www.{name}") and name[0] != "-":
-                found += (name, www)
-            elif is_host_name(name):
-                found.append(name)
-        return found
+        names += [name for name in self.seen if name not in self._states and self.for_host(name).blocked]
+        return with_www([name for name in sorted(names) if is_host_name(name)])
 
     @property
     def urls(self) -> list[UrlEntry]:
@@ -171,15 +184,39 @@ class Rules:
         return self._url_entries[1]
 
     @cached_property
+    def _images(self) -> dict[str, Decision]:
+        """By place. Reading URLs is slow, and a list of domains needs none."""
+        verdicts = [
+            (Ground.VERDICT, *one) for one in self.verdicts.urls.items() if not self.is_allowed(one[0])
+        ]
+        images = [(Ground.IMAGE, *one) for one in self.overrides.image_urls.items()]
+        return {
+            place: decision
+            for ground, name, hrefs in [*verdicts, *images]
+            for decision in [Decision(True, ground, name)]
+            for href in hrefs
+            if (place := self._note_url(href, place_of))
+        }
+
+    @cached_property
+    def _places(self) -> list[str]:
+        return sorted({*self._images, *self._urls_at})
+
+    @cached_property
+    def _hosts_with_urls(self) -> set[str]:
+        return {place.partition("/")[0] for place in self._places}
+
+    @cached_property
     def _states(self) -> dict[str, bool]:
         ruled = {name: ruling.blocked for name, ruling in self._ruled.items() if "/" not in name}
-        if not ruled:
+        if not ruled and not self._listed:
             return self._judged
-        states = self._judged | ruled
-        parents = {name.partition(".")[2] for name in self._judged}  # far fewer than the names
+        states = self._judged | {name: decision.blocked for name, decision in self._listed.items()}
+        parents = {name.partition(".")[2] for name in states}  # far fewer than the names
         if covered := {parent for parent in parents if not ruled.keys().isdisjoint(domains_around(parent))}:
-            below = (name for name in self._judged if name.partition(".")[2] in covered)
+            below = [name for name in states if name.partition(".")[2] in covered]
             states.update((name, self.for_host(name).blocked) for name in below)
+        states.update(ruled)
         return states
 
     @cached_property
@@ -199,11 +236,12 @@ class Rules:
     @cached_property
     def _url_entries(self) -> tuple[list[UrlEntry], int]:
         entries, private = [], 0
-        for place in sorted(self._urls_at):
+        for place in self._places:
             blocked = self._for_place(place).blocked
             if blocked == self._for_place(place, around=True).blocked:
                 continue
-            prefix = "?" not in place and (place in self._ruled or place in self._tenants)
+            scopes = self._ruled, self._tenants, *self._lists.values()
+            prefix = "?" not in place and any(place in one for one in scopes)
             shown = {(without_signature(url), url) for url in self._urls_at[place]}
             found = {UrlEntry(place, one.href, blocked, prefix, one != url) for one, url in shown if one}
             entries += sorted(found)
@@ -214,17 +252,48 @@ class Rules:
         """With `around`, as if the place had no rule of its own."""
         found = NO_RULE if around else self._images.get(place, NO_RULE)
         # Cut short, or a URL of thousands of slashes would take the helper seconds.
-        for scope in list(scopes_around(place[: self._longest_scope + 1]))[around:]:
+        scopes, host = list(scopes_around(place[: self._longest_scope + 1]))[around:], place.partition("/")[0]
+        listing = NO_RULE
+        if any("/" in scope and scope in entries for entries in self._lists.values() for scope in scopes):
+            listing = self._listing([*scopes, *domains_around(host)])
+            found = listing if listing.blocked else found
+        for scope in scopes:
             if "/" in scope and scope in self._ruled and not self._spares(scope, found):
                 return self._ruled[scope]
             found = self._tenants.get(scope, found)
-        of_host = self.for_host(place.partition("/")[0], found)
+        of_host = self.for_host(host, found)
+        if of_host.by is Ground.LIST and listing.by and not listing.blocked:
+            of_host = self._verdict(host)  # a list excepts the URL from its block of the host
         return of_host if of_host.by is Ground.OVERRIDE or of_host.blocked or found is NO_RULE else found
+
+    def _listing(self, names: list[str]) -> Decision:
+        """In each list, the first of these names that it has decides. Any list's block counts."""
+        nearest = [
+            next((one[name] for name in names if name in one), NO_RULE) for one in self._lists.values()
+        ]
+        return max(nearest, key=lambda decision: (decision.blocked, len(decision.name)), default=NO_RULE)
+
+    def _verdict(self, host: str) -> Decision:
+        name = next((name for name in domains_around(host) if name in self._judged), None)
+        return Decision(self._judged[name], Ground.VERDICT, name) if name else NO_RULE
+
+    def _listed_hosts(self) -> dict[str, Decision]:
+        """The lists' hosts, and the clean ones that a list blocks. An exception leaves a verdict standing."""
+        named = {name for entries in self._lists.values() for name in entries if "/" not in name}
+        found = {}
+        for name in named.union(self.verdicts.clean) if named else ():
+            if (listing := self._listing(list(domains_around(name)))).blocked:
+                found[name] = listing
+            elif name in named:
+                found[name] = verdict if (verdict := self._verdict(name)).blocked else listing
+        return found
 
     def _spares(self, ruled: str, narrower: Decision) -> bool:
         """Whether the override of this name leaves a contrary rule below it alone."""
         ruling = self._ruled[ruled]
         if ruling.name not in self._sparing or narrower.by is None or narrower.blocked == ruling.blocked:
+            return False
+        if narrower.by is Ground.LIST and not narrower.blocked:
             return False
         return narrower.by is Ground.IMAGE or ruled in list(names_around(identity_of(narrower.name)))[1:]
 
@@ -240,21 +309,28 @@ class Rules:
             if identity := self._note_url(name, scope_of) if "/" in name else name:
                 yield identity, Decision(blocked, Ground.OVERRIDE, name)
 
-    def _add_images(self, hrefs: Iterable[str], decision: Decision) -> None:
-        for href in hrefs:
-            if place := self._note_url(href, place_of):
-                self._images[place] = decision
-
     def _note_url(self, name: str, locate: Callable[[Url], str]) -> str | None:
         """Where a URL lies; None if it is not usable."""
-        try:
-            url = url_of(name)
-        except BadUrl:
+        if (found := _located(name, locate)) is None:
             return None
-        if "/" not in (place := locate(url)):  # a path of slashes alone must not pass for the whole host
-            return None
-        self._urls_at.setdefault(place, set()).add(url)
-        return place
+        self._urls_at.setdefault(found[0], set()).add(found[1])
+        return found[0]
+
+
+@lru_cache(maxsize=CACHED_URLS)
+def _located(name: str, locate: Callable[[Url], str]) -> tuple[str, Url] | None:
+    try:
+        url = url_of(name)
+    except BadUrl:
+        return None
+    # A path of slashes alone must not pass for the whole host.
+    return (place, url) if "/" in (place := locate(url)) else None
+
+
+def with_www(names: list[str]) -> list[str]:
+    """Each host name, and then its `www.` if DNS allows one so long."""
+    longest = MAX_HOST_LENGTH - len("www.")
+    return [one for name in names for one in ((name, f"www.{name}") if len(name) <= longest else (name,))]
 
 
 def identity_of(name: str) -> str:

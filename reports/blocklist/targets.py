@@ -16,6 +16,8 @@ _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.I)
 _BARE_IPV6 = re.compile(r"[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*", re.I)
 _BOUNDARY = re.compile(r"[/?]")
 _QUOTED_LENGTH = 100
+_KEYED_LENGTH = 200
+_KEYED_HOSTS = 10
 
 
 class TargetKind(StrEnum):
@@ -107,6 +109,27 @@ def without_www(host: str) -> str:
 def place_of(url: Url) -> str:
     """A URL as lists compare it: no scheme, port, `www.` or signature, and escapes undone."""
     return without_www(url.host) + unquote((without_signature(url) or url).path, errors="backslashreplace")
+
+
+def plain_path(name: str) -> str:
+    """A URL's path without all that some filter disregards."""
+    path = re.sub(r"^https?://", "", name).partition("/")[2]
+    return re.sub("/+", "/", unquote(path).partition("?")[0].lower()).strip("/")
+
+
+def url_key(href: str) -> int:
+    """What finds a listed URL again. See `keys_near`."""
+    try:
+        return key_of(f"{without_www(url_of(href).host)}/{plain_path(href)[:_KEYED_LENGTH]}")
+    except BadUrl:
+        return 0
+
+
+def keys_near(url: Url) -> list[int]:
+    """Of all listed URLs that any filter could match with this one. Some take a line for a mere prefix."""
+    path = plain_path(url.href)[:_KEYED_LENGTH]
+    hosts = list(domains_around(url.host))[:_KEYED_HOSTS]
+    return [key_of(f"{host}/{path[:end]}") for host in hosts for end in range(len(path) + 1)]
 
 
 def scope_of(url: Url) -> str:

@@ -99,6 +99,8 @@ def make_digest(connection: Connection, since: float) -> Digest:
         sections.append(
             _section("Newly flagged files", "These are in folders or buckets that are scanned.", flagged)
         )
+    if updated := latest[ChangeKind.SUBSCRIPTION]:
+        sections.append(_section("Subscribed lists that changed", "Each with its latest update.", updated))
     first_day, last_day = (str(iso(time))[:10] for time in (max(since, 0), now(connection)))
     held = why_held(connection)
     return Digest(first_day, last_day, sections, by_day, verdict_counts(connection), held and defanged(held))

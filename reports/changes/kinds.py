@@ -11,3 +11,5 @@ class ChangeKind(StrEnum):
     FLAGGED = "flagged"
     """A file or a bucket's object is flagged for the first time."""
     BRAKE = "brake"
+    SUBSCRIPTION = "subscription"
+    """A subscribed list has changed. Its names are not told one by one."""

@@ -16,6 +16,7 @@ HEADINGS = {
     ChangeKind.REVIEW: "Needs a person's look",
     ChangeKind.FLAGGED: "Flagged file",
     ChangeKind.BRAKE: "The brake",
+    ChangeKind.SUBSCRIPTION: "Subscribed list",
 }
 
 # Browsers take three more characters for a dot.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, select, true
 
+from reports.blocklist.unpublished import Origin, note_unpublished
 from reports.changes.kinds import ChangeKind
 from reports.changes.record import NewChange, note_changes
 from reports.summaries.name_search import note_names
@@ -148,6 +149,7 @@ def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
         else:
             moves[old.verdict] -= 1
     save_verdicts(connection, rows)
+    note_unpublished(connection, Origin.SOURCE, [row.name for row in rows])
     reopened = reopen_on_new_evidence(connection, [row.name for row in rows])
     news += [
         NewChange(

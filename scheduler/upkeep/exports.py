@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reports.blocklist.list_files import file_states, write_files
 from reports.blocklist.live import LiveList
-from reports.blocklist.publishing import Blocklist, needs_seen
+from reports.blocklist.publishing import Blocklist
 from scheduler.upkeep.reloads import Reloader
 from store.database import Store
 from store.errors import UserError
@@ -24,11 +24,7 @@ class Export(NamedTuple):
 class Exporter:
     def __init__(self, store: Store, exports: Sequence[Export], reloader: Reloader | None) -> None:
         self._store, self._exports, self._reloader = store, exports, reloader
-        with_seen = any(needs_seen(one.format) for one in exports)
-        self._lists = {
-            one.approved_only: LiveList(store, approved_only=one.approved_only, with_seen=with_seen)
-            for one in exports
-        }
+        self._lists = {one.approved_only: LiveList(store, approved_only=one.approved_only) for one in exports}
         self._written: dict[Export, tuple[Blocklist, str]] = {}
 
     def run(self) -> None:

@@ -37,6 +37,9 @@ def queue_rechecks(store: Store, options: JobOptions, period_seconds: float) -> 
         elif served or not _any(connection, due):
             return None
         which = due | sources.c.name.in_(_control_sites(connection, due))
+    is_new = not last or key != last.idempotency_key
+    if is_new and next(recheck_items(store, due), None) is None:
+        return None  # rulings and subscribed lists decide all that are due
     new = NewJob([], replace(options, recheck_stale=True), priority=PRIORITY, idempotency_key=key)
     job_id, _ = create_job(store, new)
     fill_job(store, job_id, recheck_items(store, which), lambda problem: None)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select
 
+from reports.blocklist.coverage import ruled_or_listed
 from reports.blocklist.listing import ON_THE_WEB
 from reports.verdicts.judging import catch_up
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
@@ -38,14 +39,19 @@ def is_stale(connection: Connection) -> ColumnElement[bool]:
 
 
 def recheck_items(store: Store, which: ColumnElement[bool]) -> Iterator[NewItem]:
-    """A crawl of each site, and its flagged URLs that no crawl would come across."""
+    """A crawl of each site, and its flagged URLs that no crawl would come across.
+
+    A site that a ruling or a subscribed list decides is left alone.
+    """
     catch_up(store, everything=True)
     query = select(sources).where(which, ON_THE_WEB).order_by(sources.c.name).limit(CHUNK_SOURCES)
     after = ""
     while True:
         with store.read() as connection:
             rows = connection.execute(query.where(sources.c.name > after)).all()
-            found = [item for source in rows for item in _items_for(connection, source)]
+            hosts = {row.name for row in rows if "/" not in row.name}
+            settled = ruled_or_listed(connection, hosts, by_verdicts=False)
+            found = [item for row in rows if row.name not in settled for item in _items_for(connection, row)]
         if not rows:
             return
         yield from found

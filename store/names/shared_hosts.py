@@ -65,6 +65,12 @@ class SharedHosts:
             nearest = next((node.entry for node in nodes if node.entry), nearest)
         return nearest, bool(nodes)
 
+    def reaches(self, top_level: str, second: str) -> bool:
+        """Whether any entry lies above, at or below this pair of labels."""
+        if (node := self._root.children.get(top_level)) is None:
+            return False
+        return bool(node.entry or second in node.children or (node.patterns and any(node.below(second))))
+
 
 def to_ascii(name: str) -> str:
     """A name as browsers send it to DNS; empty if it has no such form."""

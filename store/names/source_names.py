@@ -54,6 +54,16 @@ class SourceNamer:
         """Whether blocking this name as a domain would hit many unrelated parties."""
         return self._describe(host.lower().removesuffix("."))[0].kind is SourceKind.shared
 
+    def may_be_shared(self, host: str) -> bool:
+        """False for nearly every ordinary host, and far quicker than `is_shared`."""
+        rest, _, top_level = host.rpartition(".")
+        second = rest.rpartition(".")[2]
+        return (
+            not rest
+            or _public_suffixes().reaches(top_level, second)
+            or self._listed.reaches(top_level, second)
+        )
+
     def _describe_host(self, host: str) -> tuple[Source, SharedHost | None]:
         """The host's own source, and the entry whose path rules apply to it."""
         while host.startswith("www."):
@@ -87,10 +97,18 @@ class _PublicSuffixes:
         rules = icann + private
         self._list = PublicSuffixList(rules, accept_encoded_idn=False)
         self.registries = PublicSuffixList(icann, accept_encoded_idn=False)
+        self._seconds: dict[str, set[str]] = {}
+        for *_, second, top_level in (rule.split(".") for rule in rules if "." in rule):
+            self._seconds.setdefault(top_level, set()).add(second)
         self.parents: set[str] = set()
         for rule in rules:
             while rule := rule.partition(".")[2]:
                 self.parents.add(rule)
+
+    def reaches(self, top_level: str, second: str) -> bool:
+        """Whether any rule lies at or below this pair of labels."""
+        seconds = self._seconds.get(top_level, ())
+        return second in seconds or "*" in seconds
 
     def labels_of_suffix(self, host: str) -> int:
         suffix: str = self._list.publicsuffix(host) or host

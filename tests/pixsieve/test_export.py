@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from reports.blocklist import publishing
+from reports.blocklist.list_formats import ListFormat
 from reports.blocklist.live import LiveList
 from reports.blocklist.overrides import Action, set_overrides
 from reports.blocklist.publishing import confirm_list, published_list
@@ -141,3 +143,23 @@ def test_a_file_of_overrides_waits_but_a_few_do_not(store):
     assert list(published_list(store).rules.domains) == []
     confirm_list(store, "")
     assert list(published_list(store).rules.domains) == sites(60)
+
+
+def test_a_long_list_has_the_same_lines_when_it_is_packed(store, monkeypatch):
+    set_verdicts(store, "adult", [*sites(600), "x.site001.test", "192.0.2.1", "host.test/ann"])
+    set_verdicts(store, "clean", ["ok.site002.test"])
+    set_overrides(
+        store,
+        Action.ALLOW,
+        list(map(parse_target, ["a.site003.test", "site004.test"])),
+        author="",
+        confirmed=True,
+    )
+    plain = published_list(store)
+    monkeypatch.setattr(publishing, "MANY_ENTRIES", 10)
+    packed = published_list(store)
+    assert len(packed.rules.domains) < 10
+    assert packed.rules.for_host("a.site599.test") == plain.rules.for_host("a.site599.test")
+    for format in ListFormat:
+        one, other = ("".join(found.text(format).parts.values()).split("\n") for found in (packed, plain))
+        assert sorted(one) == sorted(other), format

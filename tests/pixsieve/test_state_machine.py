@@ -22,6 +22,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from pixsieve.jobs import input_reader, rechecks
 from pixsieve.policies import PolicyRequest, ready_store, requested_policy, stored_policy, with_verdict_rules
 from pixsieve.settings import Settings
+from pixsieve.subscriptions.refreshing import refresh
 from reports.blocklist import live
 from reports.blocklist.check import check
 from reports.blocklist.list_formats import ListFormat
@@ -29,6 +30,7 @@ from reports.blocklist.overrides import bring_up_to_date, remove_overrides, set_
 from reports.blocklist.publishing import confirm_list
 from reports.blocklist.reach import ReachesFurther
 from reports.blocklist.rulings import Action, list_overrides
+from reports.blocklist.subscriptions import Subscription, subscribe, unsubscribe
 from reports.blocklist.targets import parse_target
 from reports.queries.images import ImageFilter, list_images
 from reports.queries.jobs import list_jobs
@@ -71,6 +73,7 @@ URLS = [
 IMAGES = {
     sha256_of(url).hex(): url for url in map(partial(picture_url, "shop.test"), ["hot", "mild"], [0, 0])
 }
+SHARED = ["blogs.test", "social.test"]
 VENDOR_LIST = [f"vendor{number}.test" for number in range(60)]
 """So long that the brake holds it."""
 PROBES = [
@@ -134,7 +137,7 @@ class Pixsieve(RuleBasedStateMachine):
         self.probes, self.touched = cycle(PROBES), []
         self.assigned, self.in_hand = [], []
         # What users were told has happened.
-        self.recorded, self.rulings = {}, []
+        self.recorded, self.rulings, self.subscribed = {}, [], {}
         self.by_job, self.moods_seen = defaultdict(set), defaultdict(set)
         self.declared_fair, self.verdicts, self.may_release = set(), {}, set()
         clock.set(0)
@@ -315,6 +318,29 @@ class Pixsieve(RuleBasedStateMachine):
             with pytest.raises(NotFound):
                 remove()
 
+    # Subscribed lists
+
+    @rule(
+        names=st.dictionaries(st.sampled_from([*DOMAINS, *URLS]), st.booleans(), max_size=4),
+        long=st.booleans(),
+    )
+    def update_subscribed_list(self, names, long):
+        names = names | dict.fromkeys(["other.test", *VENDOR_LIST * long], True)
+        path = self.folder.with_suffix(".list")
+        path.unlink(missing_ok=True)
+        path.write_text("".join(f"{'' if blocked else '@@'}||{name}^\n" for name, blocked in names.items()))
+        subscribe(self.store, Subscription("vendor", str(path), "command"), "ann")
+        refresh(self.store, self.settings, "vendor", "ann")
+        self.subscribed = {name: names[name] for name in names if not (names[name] and name in SHARED)}
+        self.touched += [url for url in PROBES if any(covers(name, url) for name in names)]
+        self.reached["subscribed"] += 1
+
+    @rule()
+    def end_subscription(self):
+        with suppress(NotFound):
+            unsubscribe(self.store, "vendor", "ann")
+        self.subscribed = {}
+
     # Time, policy and the brake
 
     @rule(step=st.sampled_from([2 * HOUR, 40 * DAY, 200 * DAY, -2 * HOUR, -40 * DAY, -200 * DAY]))
@@ -433,8 +459,9 @@ class Pixsieve(RuleBasedStateMachine):
         serial, records = int(re.search(r"SOA \S+ \S+ (\d+)", zone)[1]), re.findall(".* CNAME .*", zone)
         assert serial >= self.zone[0] + (records != self.zone[1])
         self.zone = serial, records
-        if not self.feeds.blocklist().held:  # only a person's allow may open a name in other lists too
+        if not self.feeds.blocklist().held:  # no verdict may open a name in other lists too
             allows = [target for target, one in self.in_force().items() if one.action is Action.ALLOW]
+            allows += [name for name, blocked in self.subscribed.items() if not blocked]
             for name in re.findall(r"(\S+) CNAME rpz-passthru", zone):
                 assert any(is_within(name, allowed) for allowed in allows), name
 
@@ -459,6 +486,9 @@ class Pixsieve(RuleBasedStateMachine):
         if around := [in_force[name] for name in sorted(in_force, key=narrowness) if covers(name, url)]:
             plain = not around[-1].sparing and (not around[-1].from_file or len(around) == 1)
             return around[-1].action is Action.BLOCK if plain else None
+        listing = [name for name in sorted(self.subscribed, key=narrowness) if covers(name, url)]
+        if listing and self.subscribed[listing[-1]]:
+            return True
         verdicts = {name: row[0] for name, row in self.sources().items() if covers(name, url)}
         own = verdicts.get(site_of(url))
         if "adult" in verdicts.values():
@@ -561,7 +591,6 @@ def new_machine(request, tmp_path_factory, clock, reached, monkeypatch):
     # A run must not depend on how fast it goes: only its steps move the clock, and a feed is never behind.
     monkeypatch.setattr(database, "read_clock", lambda connection: START + clock.offset)
     monkeypatch.setattr(live, "MAX_REST_SECONDS", 0)
-    monkeypatch.setattr(live, "HELD_SECONDS", 0)
     postgres = request.getfixturevalue("postgres") if request.param == "postgresql" else None
 
     def new():
@@ -602,7 +631,14 @@ def test_a_tour_of_the_machine_reaches_the_states_that_matter(new_machine, reach
         (machine.rule_on, Action.ALLOW, "a.img.cams.test", inf, False, False),
         (machine.rule_from_file, Action.BLOCK, ["cams.test/pics"], True, inf),
         (machine.step_clock, 2 * HOUR),
+        (
+            machine.update_subscribed_list,
+            {"shop.test": True, "shop.test/pics": False, "blogs.test": True},
+            True,
+        ),
         (machine.confirm,),
+        (machine.filters_get_what_check_says, PROBES),
+        (machine.end_subscription,),
         (machine.scan_urls, dora, "hot", True, MOST_TURNS),
         (machine.look_without_the_shared_hosts,),
         (machine.look_with_a_wrong_clock, 400 * DAY),

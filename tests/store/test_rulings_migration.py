@@ -6,8 +6,8 @@ from alembic import command
 from sqlalchemy import text
 
 from reports.blocklist.overrides import remove_overrides
+from reports.blocklist.publishing import published_list
 from reports.blocklist.rulings import list_overrides
-from reports.blocklist.serial import serial_for
 from reports.blocklist.targets import parse_target
 from store import versions
 from store.database import Store, open_store
@@ -55,5 +55,5 @@ def test_overrides_become_rulings_and_the_serial_goes_on(database_url):
     assert [(row["target"], row["action"], row["author"], bool(row["expires"])) for row in rows] == [
         (target, action, "ann", bool(expires)) for _, target, _, action, expires in OVERRIDES
     ]
-    assert serial_for(store, "new") > ahead
+    assert published_list(store).serial > ahead
     assert len(remove_overrides(store, [parse_target(row["target"]) for row in rows], author="")) == len(rows)

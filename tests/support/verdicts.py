@@ -4,6 +4,7 @@ from sqlalchemy import update
 
 from pixsieve.policies import ready_store
 from pixsieve.settings import Settings
+from reports.blocklist.unpublished import Origin, note_unpublished
 from reports.verdicts.policy import DAY_SECONDS
 from store.bulk import insert_rows, replacing
 from store.database import now
@@ -29,6 +30,7 @@ def set_verdicts(store, verdict, names):
         rows = [(name, "tenant" if "/" in name else "host", *values) for name in names]
         on_conflict = f"{replacing(columns)}, judged = sources.judged + 1, changes = sources.changes + 1"
         insert_rows(connection, sources, f"name {columns}", rows, on_conflict)
+        note_unpublished(connection, Origin.SOURCE, names)
 
     store.write(write)
 

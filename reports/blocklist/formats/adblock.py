@@ -16,7 +16,7 @@ def adblock(rules: Rules) -> Draft:
     blocked, excepted = two_lists(rules.domains_with_allows)
     exceptions = [f"@@||{name}^" for name in excepted]
     # Pi-hole takes exceptions only from a list of their own.
-    parts = {MAIN: [_TITLE, *(f"||{name}^" for name in blocked), *exceptions], EXCEPTIONS: exceptions}
+    parts = {MAIN: [_TITLE, *lines_for(blocked), *exceptions], EXCEPTIONS: exceptions}
     return Draft(parts, domains=len(blocked), exceptions=len(excepted))
 
 
@@ -35,6 +35,10 @@ def adguard(rules: Rules) -> Draft:
         if blocked or rules.for_host(name).by is Ground.OVERRIDE
     ]
     return with_exceptions([_TITLE, *lines], domains)
+
+
+def lines_for(domains: list[str]) -> list[str]:
+    return [f"||{name}^" for name in domains]
 
 
 def blocks(parts: Parts, url: Url) -> bool:

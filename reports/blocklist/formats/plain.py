@@ -1,7 +1,7 @@
 """Lists with no syntax for a subdomain or an exception: an excepted name is simply left out."""
 
 from reports.blocklist.formats.draft import MAIN, Draft, Parts, with_exceptions
-from reports.blocklist.rules import Rules
+from reports.blocklist.rules import Rules, with_www
 from store.names.signed_urls import without_signature
 from store.names.urls import Url
 
@@ -12,6 +12,10 @@ def domains(rules: Rules) -> Draft:
 
 def hosts(rules: Rules) -> Draft:
     return with_exceptions([_addresses(name) for name in rules.exact_names], rules.domains)
+
+
+def hosts_lines(domains: list[str]) -> list[str]:
+    return list(map(_addresses, with_www(domains)))
 
 
 def urls(rules: Rules) -> Draft:

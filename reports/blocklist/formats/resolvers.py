@@ -15,6 +15,14 @@ def unbound(rules: Rules) -> Draft:
     return with_exceptions(["server:", *(_zone(name, blocked) for name, blocked in domains.items())], domains)
 
 
+def dnsmasq_lines(domains: list[str]) -> list[str]:
+    return [_server(name, True) for name in domains]
+
+
+def unbound_lines(domains: list[str]) -> list[str]:
+    return [_zone(name, True) for name in domains]
+
+
 def dnsmasq_blocks(parts: Parts, url: Url) -> bool:
     return nearest_blocks(parts[MAIN], url.host, _server)
 

@@ -17,17 +17,21 @@ def head(serial: int) -> str:
 
 
 def rpz(rules: Rules) -> Draft:
-    fitting = {
-        name: blocked
-        for name, blocked in rules.domains_with_allows.items()
-        if len(name) <= MAX_NAME_LENGTH and not name.endswith(_TRIGGERS)
-    }
+    fitting = {name: blocked for name, blocked in rules.domains_with_allows.items() if _fits(name)}
     names = fitting if all(fitting.values()) else _with_names_between(fitting)
     return with_exceptions([_records(name, blocked) for name, blocked in names.items()], fitting)
 
 
+def lines_for(domains: list[str]) -> list[str]:
+    return [_records(name, True) for name in domains if _fits(name)]
+
+
 def blocks(parts: Parts, url: Url) -> bool:
     return nearest_blocks(parts[MAIN], url.host, _records)
+
+
+def _fits(name: str) -> bool:
+    return len(name) <= MAX_NAME_LENGTH and not name.endswith(_TRIGGERS)
 
 
 def _records(name: str, blocked: bool) -> str:

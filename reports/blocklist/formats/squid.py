@@ -28,10 +28,14 @@ _SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")
 def squid(rules: Rules) -> Draft:
     (blocked, excepted), addresses = two_lists(rules.domains), ipv4_addresses(rules)
     parts = {
-        MAIN: [*(f".{name}" for name in blocked), *addresses],
-        EXCEPTIONS: [f".{name}" for name in excepted],
+        MAIN: [*lines_for(blocked), *addresses],
+        EXCEPTIONS: lines_for(excepted),
     }
     return Draft(parts, domains=len(blocked), addresses=len(addresses), exceptions=len(excepted))
+
+
+def lines_for(domains: list[str]) -> list[str]:
+    return [f".{name}" for name in domains]
 
 
 def squid_urls(rules: Rules) -> Draft:

@@ -22,9 +22,14 @@ from scheduler.inputs.lists.entries import (
 from scheduler.inputs.lists.hosts import is_local, is_local_name, is_public_name
 from scheduler.inputs.lists.logs.reader import LogReader, programs_in
 from scheduler.inputs.lists.rules import SINKHOLES, Rule, RuleReader
-from store.names.urls import is_address
+from store.names.urls import is_address, is_host_name
 
 _PLAIN_DOMAIN = re.compile(r"[a-z0-9][a-z0-9.-]{0,200}\.[a-z]{2,24}")
+# How nearly all lines of the long public lists look. The careful way takes ten times as long.
+_PLAIN_BLOCK = re.compile(
+    r"(?:0\.0\.0\.0|127\.0\.0\.1)\s++(D)|\|\|(D)\^|(?:local|server|address)=/(D)/|"
+    r'local-zone: "(D)\.?" always_nxdomain'.replace("D", _PLAIN_DOMAIN.pattern)
+)
 _BULLET = re.compile(r"(?:[-*\u2022\u2013]|\d{1,6}[.)])\s++")
 _COMMENT = re.compile(r"\s(?:#(?!\d)|//\s)")
 
@@ -38,11 +43,20 @@ def read_plain(lines: Iterable[Line], column: str | None, side: Side | None) -> 
         if is_plain_url(text) or is_plain_domain(text):
             started = True
             yield Entry(number, text, side)
+        elif (name := _plain_block(text)) is not None:
+            started = True
+            yield Entry(number, name, Side.BLOCK)
         elif not is_comment_or_blank(text) and (started or not is_heading(unwrap(text), column)):
             rule = rules.rule(trim(text))
             for item in _read_rule(number, rule, side) if rule else _read_line(number, text, side):
                 started = started or isinstance(item, Entry)
                 yield item
+
+
+def _plain_block(text: str) -> str | None:
+    found = _PLAIN_BLOCK.fullmatch(text)
+    name = found[found.lastindex or 0] if found else ""
+    return name if is_host_name(name) and not is_local_name(name) else None
 
 
 def _read_rule(number: int, rule: Rule, side: Side | None) -> Iterable[Entry | BadLine]:

@@ -109,7 +109,7 @@ def test_a_list_that_cannot_be_read_is_the_last_good_one_or_an_error(lite):
     set_verdicts(lite.store, "adult", sites(3))
     good = lite.feed().text
     with lite.store.transaction() as connection:
-        connection.exec_driver_sql("DROP TABLE audit")
+        connection.exec_driver_sql("DROP TABLE entry_urls")
     with pytest.raises(StoreError):
         list_text(lite.store, "domains")
     assert lite.feed().text == good

@@ -104,6 +104,10 @@ def blocked_by(format, parts, host):
     return bool(nearest(host, listed) and not nearest(host, excepted))
 
 
+def shown(text):
+    return text.parts, text.entries, text.left_out, text.digest, text.filled
+
+
 @settings(max_examples=300)
 @given(*[st.lists(plain_hosts, max_size=5)] * 4, st.lists(plain_hosts, min_size=5, max_size=10))
 @example(["a.test"], [], [], ["b.b.a.test"], ["a.b.a.test", "b.a.test"])
@@ -184,7 +188,9 @@ def test_the_order_of_the_rules_does_not_change_a_list():
     one, other = (
         Rules(Verdicts(hosts[::step], [], {"m.test": hrefs[::step]}), Overrides()) for step in (1, -1)
     )
-    assert [render(format, one) for format in FORMATS] == [render(format, other) for format in FORMATS]
+    assert [shown(render(format, one)) for format in FORMATS] == [
+        shown(render(format, other)) for format in FORMATS
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -166,13 +166,13 @@ def test_check_knows_that_the_brake_holds_before_any_filter_has_asked(store):
     set_verdicts(store, "unknown", names[:5])
     assert not answer(store, names[0])["blocked"]
     set_verdicts(store, "unknown", names[:20])
-    kept = answer(store, names[0])
-    assert kept["blocked"] and "brake" in kept["why"] and "take 20 off" in kept["held"]
-    rule(store, "allow", names[1])
+    kept = answer(store, names[5])
+    assert kept["blocked"] and "brake" in kept["why"] and "take 15 off" in kept["held"]
+    rule(store, "allow", names[6])
     rule(store, "block", file=sites(60, "new"))
-    assert blocked(store, *names[:2], "new000.test") == names[:1]
+    assert blocked(store, *names[5:7], "new000.test") == names[5:6]
     confirm_list(store, "ann")
-    assert blocked(store, *names[:2], "new000.test") == ["new000.test"]
+    assert blocked(store, *names[5:7], "new000.test") == ["new000.test"]
 
 
 def test_check_knows_that_a_held_verdict_applies_again_when_its_allow_goes(store):

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from reports.blocklist.publishing import publish, published_list
+from reports.blocklist.overrides import publish
+from reports.blocklist.publishing import published_list
 from reports.changes.record import read_changes
 from scheduler.upkeep.exports import Export, Exporter
 from scheduler.upkeep.reloads import Reloader

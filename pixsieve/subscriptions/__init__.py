@@ -1,0 +1,1 @@
+"""Fetching and reading subscribed lists. reports.blocklist.subscriptions keeps them."""
