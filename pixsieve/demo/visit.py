@@ -5,10 +5,13 @@ import time
 from pathlib import Path
 
 from reports.blocklist.live import LiveList
-from store.database import Store
+from store.codes import CLUSTER_POOL
+from store.database import Store, now
 from store.queue.processes import Role, live_processes
 
 VISITED, LEFT_TO_TRY = "new.test", "another.test"
+PAUSE_SECONDS = 3
+"""For the server to say where it is, and the workers to load the model."""
 
 
 class Visit:
@@ -32,7 +35,8 @@ class Visit:
 
     def _make(self) -> None:
         with self._store.read() as connection:
-            if not live_processes(connection, Role.WORKER):
+            started = [worker.started_at for worker in live_processes(connection, Role.WORKER, CLUSTER_POOL)]
+            if not started or now(connection) - min(started) < PAUSE_SECONDS:
                 return
         with self._log.open("a") as log:
             print(_lookup(VISITED), file=log)
