@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, func, select
 
 from reports.queries.traffic import IN_DEMAND
 from reports.verdicts.judging import catch_up_on
@@ -23,16 +23,17 @@ from store.queue.items import add_items
 from store.queue.job_options import JobOptions
 from store.queue.processes import Role, live_processes
 from store.schema.crawls import crawls
-from store.schema.queue import jobs, lanes
+from store.schema.queue import batches, jobs, lanes
 from store.schema.watching import visited_hosts
 
 PURPOSE = "visited hosts"
-SITES_PER_PROCESS = 32
-MACHINE_NAMES_PER_SITE = 4
+SITES_PER_PROCESS = 16
+"""About as many as keep a core busy at the default rate. More would only make each take longer."""
+MACHINE_NAMES_PER_SITE = 8
 """So many take one site's place, since most end with their first reply."""
 MOST_PER_PROCESS = 256
 SLOW_SECONDS = 15
-"""A crawl that takes longer is mostly waiting, and leaves its place to another."""
+"""A crawl that takes longer leaves its place to another, unless the workers are what it waits for."""
 SITES_PER_DOMAIN = 8
 SPARE_CANDIDATES = 64
 """Most hosts that are in demand turn out to be known."""
@@ -124,7 +125,10 @@ def _next_hosts(connection: Connection) -> tuple[Sequence[Row[Any]], float, Coun
     """Those in most demand, how many more may be queued, and how many of each domain are."""
     time, queued = queue_time(connection), connection.execute(_QUEUED).all()
     processes = max(1, len(live_processes(connection, Role.WORKER, CLUSTER_POOL)))
-    quick = sum(_size(host) for host in queued if host.queued_at > time - SLOW_SECONDS)
+    theirs = among(connection, batches.c.job_id, {host.job_id for host in queued})
+    load = connection.scalar(select(func.sum(batches.c.load)).where(theirs)) or 0
+    is_busy = load >= SITES_PER_PROCESS * processes
+    quick = sum(_size(host) for host in queued if is_busy or host.queued_at > time - SLOW_SECONDS)
     room = min(SITES_PER_PROCESS * processes - quick, MOST_PER_PROCESS * processes - len(queued))
     by_domain = Counter(host.domain for host in queued)
     if room <= 0:
