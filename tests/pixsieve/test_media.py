@@ -22,7 +22,16 @@ from tests.support.clips import (
 )
 from tests.support.filters import Filters
 from tests.support.pictures import photo, saved
-from tests.support.streaming import KEY, Served, encrypted, fragments, playlist, segments
+from tests.support.streaming import (
+    KEY,
+    Served,
+    encrypted,
+    for_players,
+    forgetting_a_range,
+    fragments,
+    playlist,
+    segments,
+)
 from tests.support.web import Reply, Web, page, redirect
 
 CARD, COFFEE, FACE = title_card(), photo("coffee"), photo().crop((100, 20, 360, 215))
@@ -286,6 +295,21 @@ def test_each_kind_of_file_ends_alike_under_celery_and_behind_a_proxy(cluster, f
     listed = pixsieve.run("export", "urls").stdout
     assert long in listed and streams["hls"] in listed and urls["cut-face.jpg"] in listed
     assert urls["cut-coffee.png"] not in listed
+
+
+def test_video_is_read_from_servers_that_are_made_for_players_and_from_caches(pixsieve, web, files):
+    long = film(STORY, 24 * MB, seconds=80)
+    routes = {
+        "pieces": for_players(long),
+        "small-pieces": for_players(files["story.mp4"], piece=50_000),
+        "one-piece": for_players(files["story.mp4"]),
+        "cache": forgetting_a_range(long),
+    }
+    urls = {name: web.add(f"{name}.test", "/film.mp4", route) for name, route in routes.items()}
+    pixsieve.drill().run("scan", *urls.values(), *web.options)
+    rows = pixsieve.images()
+    assert {ending(rows[url]) for url in urls.values()} == {("flagged", None)}
+    assert rows[urls["one-piece"]]["sha256"] == hashlib.sha256(files["story.mp4"]).hexdigest()
 
 
 def test_videos_convict_a_site_but_papers_and_halves_of_pictures_clear_none(pixsieve, web, faces, ordinary):

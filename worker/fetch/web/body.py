@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from typing import NamedTuple
@@ -22,6 +23,13 @@ from worker.outcomes import Failure, archive, too_large
 
 PEEK_BYTES = 64 * 1024
 PEEK_SECONDS = 1
+_CONTENT_RANGE = re.compile(r"bytes[ =](\d{1,18})-\d+/(?:(\d{1,18})|\*)", re.I)
+
+
+class SentRange(NamedTuple):
+    offset: int
+    size: int | None
+    """Of the whole file."""
 
 
 class Body(NamedTuple):
@@ -73,7 +81,9 @@ async def read_body(
     content = content or _content_of(data, response, wanted)
     if len(data) > caps[content] and not video:
         raise too_large(content, limits)
-    return Body(content, data)
+    # Servers made for players send a video piece by piece, however much is asked for.
+    sent = sent_range(response) if video and is_unencoded(response) else None
+    return Body(content, data, sent.size if sent and sent.size and sent.size > len(data) else None)
 
 
 async def read_start(response: httpx.Response, count: int, attempt: Attempt | None = None) -> bytes:
@@ -95,6 +105,14 @@ async def peek(response: httpx.Response) -> bytes:
         async with asyncio.timeout(PEEK_SECONDS):
             return await read_start(response, PEEK_BYTES)
     return b""
+
+
+def sent_range(response: httpx.Response) -> SentRange | None:
+    found = _CONTENT_RANGE.match(response.headers.get("content-range", ""))
+    if not found or response.status_code != httpx.codes.PARTIAL_CONTENT:
+        return None
+    offset, size = found.groups()
+    return SentRange(int(offset), int(size) if size else None)
 
 
 def is_unencoded(response: httpx.Response) -> bool:

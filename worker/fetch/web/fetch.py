@@ -11,8 +11,10 @@ import httpx
 
 from classifiers.sniff import PLAYLIST, file_kind
 from store.codes import Kind, Reason
+from store.names.suffixes import has_video_path
 from store.names.urls import Url, parse_url
 from store.queue.lanes import OriginNews
+from worker.discovery.media import VIDEO
 from worker.discovery.page import Sign, read_page
 from worker.fetch.fetcher import Attempt, Content, Fetched, FetchedDocument, FetchedImage
 from worker.fetch.pacer import Pacer
@@ -157,6 +159,8 @@ def item_headers(item: Item, url: Url) -> dict[str, str]:
 def _headers(item: Item, url: Url, wanted: tuple[Content, ...]) -> dict[str, str]:
     known = item.known
     headers = {"Accept": _ACCEPT_PAGE if "page" in wanted else _ACCEPT_IMAGE, **item_headers(item, url)}
+    if "image" in wanted and (item.context.via == VIDEO or has_video_path(url.path)):
+        headers["Range"] = "bytes=0-"  # A player always sends it, and some servers insist.
     if known and known.final_url == url.href and "image" in wanted:
         if known.etag:
             headers["If-None-Match"] = known.etag

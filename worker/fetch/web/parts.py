@@ -1,6 +1,5 @@
 """The further requests of one video: ranges of its file, or the parts that its playlist names."""
 
-import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -13,15 +12,13 @@ from classifiers.sniff import HEAD_BYTES
 from store.codes import Reason
 from store.names.urls import Url
 from worker.fetch.fetcher import Attempt, FetchedImage, FetchedVideo
-from worker.fetch.web.body import is_unencoded, peek, read_start
+from worker.fetch.web.body import is_unencoded, peek, read_start, sent_range
 from worker.fetch.web.client import Request
 from worker.fetch.web.failures import failure_of_status
 from worker.fetch.web.fetch import WebFetcher, item_headers
 from worker.outcomes import Failure
 from worker.results import Postponed
 from worker.work import Item
-
-_CONTENT_RANGE = re.compile(r"bytes[ =](\d{1,18})-\d+/(\d{1,18}|\*)", re.I)
 
 
 @dataclass(frozen=True)
@@ -38,14 +35,12 @@ class Parts:
         url, size = found.url, found.size
         with _in_place(url):
             async with self.open(url, _range(0, HEAD_BYTES)) as (url, response):
-                ranged = response.status_code == HTTPStatus.PARTIAL_CONTENT
                 # A reply that is chunked or compressed on the way gives no length, but a range of it does.
-                sent = _CONTENT_RANGE.match(response.headers.get("content-range", ""))
-                if ranged and is_unencoded(response) and sent and sent[2] != "*":
-                    size = int(sent[2])
+                if (sent := sent_range(response)) and sent.size and is_unencoded(response):
+                    size = sent.size
                 if not size:
                     return found
-                if not ranged:
+                if response.status_code != HTTPStatus.PARTIAL_CONTENT:
                     count = size if size <= whole_bytes else SMALL_VIDEO_BYTES
                     data = await read_start(response, count, self.attempt)
                     return found._replace(data=data, size=None if count == size else size)
@@ -63,10 +58,13 @@ class Parts:
         async with self.open(url, _range(offset, count) if offset or size else {}) as (url, response):
             if response.status_code != HTTPStatus.PARTIAL_CONTENT:
                 if offset and (size or offset > SMALL_VIDEO_BYTES):
-                    raise Failure(Reason.BAD_REPLY, "the server sent the whole file for a range of it")
+                    # A cache that does not hold the file yet may do so once.
+                    raise Failure(
+                        Reason.BAD_REPLY, "the server sent the whole file for a range of it", retry=True
+                    )
                 return url, (await read_start(response, offset + count))[offset:]
-            sent = _CONTENT_RANGE.match(response.headers.get("content-range", ""))
-            if not sent or int(sent[1]) != offset or (size and sent[2] not in (str(size), "*")):
+            sent = sent_range(response)
+            if not sent or sent.offset != offset or (size and sent.size not in (size, None)):
                 raise Failure(Reason.BAD_REPLY, "the server sent another range than was asked", retry=True)
             # One more than there should be, so that the reply is read to its end and its connection kept.
             return url, (await read_start(response, count + 1))[:count]
