@@ -82,6 +82,9 @@ class Source(Reply):
 
 class ListedSource(Source):
     override: str | None = Field(description="`allow` or `block`, if an operator has ruled on this name.")
+    blocked: bool = Field(description="Whether the list that filters get blocks it as a whole.")
+    rule: str | None = Field(description="The name whose rule decides that. It may be a parent's.")
+    list: str | None = Field(description="The subscribed list that has the rule.")
 
 
 class DayOfVisits(Reply):

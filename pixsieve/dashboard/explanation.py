@@ -3,6 +3,7 @@
 from typing import Any
 
 from pixsieve.dashboard.wording import counted, date, date_and_time, sentence
+from reports.blocklist.check import BRAKED
 from store.codes import Cause, Verdict
 
 _APPEAL = "If this seems wrong, tell us, and a person will look at the site."
@@ -13,7 +14,13 @@ def explanation(source: dict[str, Any], listing: dict[str, Any]) -> str:
     name, rule = source["source"], (listing["rule"] or "").rstrip("/")
     state = "blocked" if listing["blocked"] else "allowed"
     subject = name if rule in ("", name) else f"{name} is part of {rule}, which"
-    if listing["author"] is not None:
+    if listing["why"].startswith(BRAKED):
+        parts = [f"{name} is {'blocked' if listing['blocked'] else 'not blocked'} for now."]
+        parts += ["A change to that waits for an administrator to confirm it."]
+    elif listing["list"]:
+        parts = [f"{subject} is {state} by the list “{listing['list']}”, to which this filter subscribes."]
+        parts += [f"That list last changed on {date(listing['since'])}.", _APPEAL]
+    elif listing["author"] is not None:
         parts = [f"{subject} was {state} by {listing['author']} on {date(listing['since'])}."]
         parts += [sentence(f"The reason given: {listing['note']}")] if listing["note"] else []
         parts += [f"This lasts until {date_and_time(listing['expires'])}."] if listing["expires"] else []

@@ -27,6 +27,7 @@ COLUMNS = (
     *("partly", "effect", "held", "waiting", "filters"),
 )
 TRAFFIC_COLUMNS = ("host", "requests", "share", "rule", "by")
+BRAKED = "the brake keeps an older list in the filters"
 _IMAGE_EFFECT = "No filter knows an image's hash. Check a URL of it to see what filters do."
 
 
@@ -62,7 +63,7 @@ def check(connection: Connection, text: str, *, approved_only: bool | None = Non
     else:
         row |= _explained(connection, latest, own, nearby)
     if newest is not rules and effects_on(newest, url) != effects:
-        row["why"] = f"the brake keeps an older list in the filters. In the newest, {row['why']}"
+        row["why"] = f"{BRAKED}. In the newest, {row['why']}"
         row["rule"] = decision.name or None
     row["list"] = decision.list or None
     # A list of exact names lacks most subdomains, which is no news about this one.

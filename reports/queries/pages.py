@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, and_, func, literal_column, or_, select, true
 
 from reports.blocklist.rulings import BY_RANK, stands
+from reports.blocklist.standings import add_standings
 from reports.queries.images import ImageFilter, images_query, stored_image_row
 from reports.queries.keyset import WINDOW_ROWS, Condition, Page, Walk, keys_page
 from reports.queries.orders import SourceOrder
@@ -70,7 +71,10 @@ def sources_page(
     page = keys_page(connection, walk, after, limit)
     query = select(sources, override.label("override")).where(among(connection, sources.c.name, page.items))
     rows = connection.execute(query)
-    return _filled(page, {row.name: {**source_row(row), "override": row.override} for row in rows})
+    found = {row.name: {**source_row(row), "override": row.override} for row in rows}
+    if not undecided:
+        add_standings(connection, list(found.values()))
+    return _filled(page, found)
 
 
 def images_page(connection: Connection, which: ImageFilter, after: str | None, limit: int) -> Page:

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query
 
 from pixsieve.api.context import PAGE_ROWS, READ, After, JobFilter, Limit, Server, Text
 from pixsieve.api.models import Evidence, Image, ListedSource, Paged, SourceDetail
+from reports.blocklist.overrides import bring_up_to_date
 from reports.queries.images import ImageFilter
 from reports.queries.orders import SourceOrder, usual_order
 from reports.queries.pages import evidence_page, images_page, sources_page
@@ -44,6 +45,7 @@ def get_sources(
     limit: Limit = PAGE_ROWS,
 ) -> Any:
     which = SourceFilter(verdict or (), review=review, **filters)
+    bring_up_to_date(server.store)
     with server.store.snapshot() as connection:
         return sources_page(connection, which, sort or usual_order(review=review), after, limit)._asdict()
 

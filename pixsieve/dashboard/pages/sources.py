@@ -13,7 +13,7 @@ from pixsieve.dashboard.pages.decisions import decisions_on
 from pixsieve.dashboard.rendering import render
 from pixsieve.dashboard.wording import KNOWN_IMAGE
 from reports.blocklist.check import check
-from reports.blocklist.overrides import follow_clock
+from reports.blocklist.overrides import bring_up_to_date
 from reports.queries.orders import SourceOrder
 from reports.queries.pages import UNLISTABLE_KINDS, evidence_page, sources_page
 from reports.queries.pictures import Picture, pictures_of
@@ -42,6 +42,7 @@ def sources(
     after: After = None,
 ) -> Response:
     which = SourceFilter([verdict] if verdict else (), name.strip().rstrip("/") or None, job)
+    bring_up_to_date(server.store)
     with server.store.snapshot() as connection:
         page = sources_page(connection, which, sort, after, ROWS_SHOWN)
         splits = load_splits(connection).patterns
@@ -57,7 +58,7 @@ def source(
     show: Literal["flagged", "all"] | None = None,
     after: After = None,
 ) -> Response:
-    follow_clock(server.store)
+    bring_up_to_date(server.store)
     with server.store.snapshot() as connection:
         found = source_report(connection, name, keys=[])
         name, show = found["source"], show or ("flagged" if found["flagged"] else "all")

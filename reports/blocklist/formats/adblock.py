@@ -1,6 +1,7 @@
 """Adblock syntax. An `@@` rule beats every list that the filter has, so only a person's allow gets one."""
 
 from collections import defaultdict
+from itertools import accumulate
 
 from reports.blocklist.formats.draft import EXCEPTIONS, MAIN, Draft, Parts, covers, two_lists, with_exceptions
 from reports.blocklist.rules import Ground, Rules
@@ -9,6 +10,8 @@ from store.names.urls import Url
 
 _TITLE = "! Title: pixsieve"
 _BUT_NOT = "$denyallow="
+MAX_HOLES_BYTES = 60_000
+"""AdGuard Home refuses a whole list for one line of 64 KiB. The names that find no room stay blocked."""
 
 
 def adblock(rules: Rules) -> Draft:
@@ -30,7 +33,7 @@ def adguard(rules: Rules) -> Draft:
         ("||" if blocked else "@@||")
         + name
         + "^"
-        + (_BUT_NOT + "|".join(holes[name]) if name in holes else "")
+        + (_BUT_NOT + "|".join(_fitting(holes[name])) if name in holes else "")
         for name, blocked in domains.items()
         if blocked or rules.for_host(name).by is Ground.OVERRIDE
     ]
@@ -45,3 +48,8 @@ def blocks(parts: Parts, url: Url) -> bool:
     rules = (line.partition(_BUT_NOT) for line in parts[MAIN])
     applying = {rule for rule, _, holes in rules if not covers(holes.split("|"), url.host)}
     return covers(applying, url.host, "||{}^".format) and not covers(applying, url.host, "@@||{}^".format)
+
+
+def _fitting(names: list[str]) -> list[str]:
+    sizes = accumulate(len(name) + 1 for name in names)
+    return [name for name, size in zip(names, sizes, strict=True) if size <= MAX_HOLES_BYTES]

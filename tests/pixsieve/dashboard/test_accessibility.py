@@ -13,6 +13,7 @@ from tests.support.accessibility import serious_faults
 from tests.support.browser import NARROW, WIDE, chromium, sign_in
 from tests.support.server import serving
 from tests.support.traffic import note_visits, note_watch
+from tests.support.verdicts import set_verdicts, sites
 
 TONES = "adult mixed clean unknown clear skipped failed running paused blocked allowed released review"
 
@@ -29,6 +30,11 @@ def busy(scanned, tmp_path):
     with serving(f"sqlite:///{tmp_path}/copy.db") as server:
         note_watch(server.store, "/var/log/dns.log", lines=9, problem="Cannot read it.")
         note_visits(server.store, {"faces.test": 3, "forum.test": 40})
+        server.api().put("/subscriptions/county", json={"url": "https://lists.example/a"}).raise_for_status()
+        for verdict in ("adult", "unknown"):
+            set_verdicts(server.store, verdict, sites(12))
+            server.feed()
+        assert server.get("/brake")
         yield server
 
 
