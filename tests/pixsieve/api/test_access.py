@@ -20,6 +20,7 @@ NEEDS = {
         GET /api/v1/overrides, GET /api/v1/audit, GET /api/v1/policy, GET /api/v1/workers,
         GET /api/v1/overview, GET /, GET /jobs, GET /jobs/{job_id:int}, GET /sources, GET /source,
         GET /changes, GET /changes/digest, GET /watches, GET /lists,
+        GET /api/v1/subscriptions, GET /api/v1/brake,
         GET /review, GET /overrides, GET /audit, GET /api/v1/changes, GET /api/v1/watches, GET /subscribe,
         GET /tokens, GET /jobs/new""",
     "submit": """POST /api/v1/jobs, POST /api/v1/jobs/upload, POST /api/v1/jobs/{job_id}/{action},
@@ -27,6 +28,8 @@ NEEDS = {
         POST /api/v1/classify, POST /jobs/new, POST /jobs/{job_id}/{action}""",
     "admin": """POST /api/v1/overrides, DELETE /api/v1/overrides, PATCH /api/v1/policy, POST /overrides,
         POST /lists, POST /lists/refresh, POST /lists/remove, POST /lists/confirm,
+        PUT /api/v1/subscriptions/{name}, DELETE /api/v1/subscriptions/{name},
+        POST /api/v1/subscriptions/{name}/refresh, POST /api/v1/brake/confirm,
         POST /subscribe, POST /overrides/undo, POST /tokens, POST /tokens/revoke,
         POST /api/v1/reviews, DELETE /api/v1/reviews""",
 }

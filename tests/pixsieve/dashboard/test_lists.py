@@ -6,6 +6,7 @@ from sqlalchemy import update
 
 from pixsieve.subscriptions.refreshing import refresh_due
 from reports.blocklist.subscriptions import Subscription, subscribe
+from store.errors import UserError
 from store.schema.blocklist import rulings
 from tests.support.server import serving, words
 from tests.support.verdicts import set_verdicts, sites
@@ -67,7 +68,8 @@ def test_a_list_is_subscribed_to_watched_and_removed(open_to_loopback, web):
     assert words(server.page("/lists"), "#lists .badge") == "current"
     web.add("127.0.0.1", "/secret-key.txt", Reply(status=500))
     send(server, "/lists/refresh", name="county-list")
-    fetch_lists(server)
+    with pytest.raises(UserError, match="HTTP 500"):
+        fetch_lists(server)
     shown = words(server.page("/lists"))
     assert "The last good version stays in force" in shown and "secret-key" not in shown
     assert "Remove the list county-list?" in send(server, "/lists/remove", name="county-list")
@@ -89,8 +91,8 @@ def test_a_held_change_is_read_and_let_through_but_not_from_an_old_page(served):
         )
     assert standings(served)["site000.test"] == "unknown blocked"
     assert "blocked for now" in words(served.page("/source", name="site000.test"), "#explanation")
-    set_verdicts(served.store, "unknown", sites(35))
+    set_verdicts(served.store, "adult", sites(30)[-1:])
     assert "nothing was let through" in send(served, "/lists/confirm", **old)
     assert "site000.test" in served.feed().text
-    assert "holds nothing back" in send(served, "/lists/confirm", **old | {"number": 35})
+    assert "holds nothing back" in send(served, "/lists/confirm", **old | {"number": 29})
     assert "site000.test" not in served.feed().text
