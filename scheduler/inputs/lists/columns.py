@@ -38,6 +38,7 @@ _ABOUT_A_VISIT, _ABOUT_A_VISITOR = re.compile(_VISIT, re.I), re.compile(_VISITOR
 _ABOUT_A_PERSON = re.compile(
     rf"{_VISIT}|{_VISITOR}|mail|author|owner|teacher|staff|reporter|person|account|[\W_]by\b", re.I
 )
+_ABOUT_SITES = re.compile(r"site|domain|host|url|link|page|image|picture|photo|block|allow", re.I)
 _ABOUT_A_TIME = re.compile(r"time|date|when|\bts\b", re.I)
 _ABOUT_A_RULING = re.compile(r"action|decision|ruling|policy|status|list|type", re.I)
 _SIDES = {
@@ -98,6 +99,14 @@ def is_heading(cell: str, column: str | None) -> bool:
     if column is not None and not column.isdecimal() and name == fold(column):
         return True
     return "/" not in cell and _HEADING.fullmatch(name) is not None
+
+
+def refuse_list_of_people(first_line: str) -> None:
+    """A table of one column reads as a plain list, and a user's name can look like a domain."""
+    if "." not in first_line and _ABOUT_A_PERSON.search(first_line) and not _ABOUT_SITES.search(first_line):
+        raise ListError(
+            f"its heading, {first_line[:40]!r}, may be about people; to read it, name it with --column"
+        )
 
 
 def rank_of(cell: str) -> Rank:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from scheduler.inputs.lists.columns import is_heading
+from scheduler.inputs.lists.columns import is_heading, refuse_list_of_people
 from scheduler.inputs.lists.entries import (
     PLAIN_URL,
     BadLine,
@@ -47,6 +47,8 @@ def read_plain(lines: Iterable[Line], column: str | None, side: Side | None) -> 
             started = True
             yield Entry(number, name, Side.BLOCK)
         elif not is_comment_or_blank(text) and (started or not is_heading(unwrap(text), column)):
+            if not started and column is None:
+                refuse_list_of_people(unwrap(text))
             rule = rules.rule(trim(text))
             for item in _read_rule(number, rule, side) if rule else _read_line(number, text, side):
                 started = started or isinstance(item, Entry)

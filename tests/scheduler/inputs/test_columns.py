@@ -16,6 +16,7 @@ LINK = "https://mail.test/reset?token=1"
     [
         ("Reported by;Site visited by student\nj.smith;a.test\n", "'Site visited by student', may be about"),
         ("Reported by;Site visited by student\na.green;a.test\n", "several columns"),
+        ("Reported by\nj.smith\nann.green\n", "'Reported by', may be about people"),
         ("Reported by;Comment\nj.smith;rude\n", "no column"),
         ("Reported by;Comment\na.green;rude\n", "may be about people"),
         (f"a.test\t{LINK}\n", "several columns"),
