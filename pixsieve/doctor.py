@@ -46,23 +46,23 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     status: Status
     detail: str
     cure: str = ""
 
 
-Check = Callable[[Settings], Finding]
+Check = Callable[[Settings], Diagnosis]
 """It may also raise a UserError, whose message holds the cure."""
 
 
-def examine(settings: Settings, buckets: Sequence[ObjectName] = ()) -> Iterator[tuple[str, Finding]]:
+def examine(settings: Settings, buckets: Sequence[ObjectName] = ()) -> Iterator[tuple[str, Diagnosis]]:
     checks = CHECKS | {bucket.url: partial(_bucket, bucket) for bucket in buckets}
     for name, check in checks.items():
         try:
             yield name, check(settings)
         except (UserError, ClassifierError) as error:
-            yield name, Finding(Status.FAILED, str(error))
+            yield name, Diagnosis(Status.FAILED, str(error))
 
 
 def usable_store(settings: Settings) -> Store | None:
@@ -74,47 +74,47 @@ def usable_store(settings: Settings) -> Store | None:
         return None
 
 
-def _store(settings: Settings) -> Finding:
+def _store(settings: Settings) -> Diagnosis:
     store = Store(settings.database_url)
     try:
         if store.is_missing_file or not require_schema(store):
             cure = "`pixsieve migrate` makes it, and so does the first scan."
-            return Finding(Status.WARNING, f"There is no store at {store.name} yet.", cure)
+            return Diagnosis(Status.WARNING, f"There is no store at {store.name} yet.", cure)
         store.write(find_policy)
     except Unavailable as error:
         cure = "Check PIXSIEVE_DATABASE_URL, and that the database is up and lets this user in."
-        return Finding(Status.FAILED, str(error), cure)
-    return Finding(Status.OK, store.name)
+        return Diagnosis(Status.FAILED, str(error), cure)
+    return Diagnosis(Status.OK, store.name)
 
 
-def _broker(settings: Settings) -> Finding:
+def _broker(settings: Settings) -> Diagnosis:
     if settings.broker_url is None:
-        return Finding(Status.SKIPPED, "PIXSIEVE_BROKER_URL is not set; only a cluster needs it.")
+        return Diagnosis(Status.SKIPPED, "PIXSIEVE_BROKER_URL is not set; only a cluster needs it.")
     broker = Broker(settings)
     try:
         broker.check()
     except UserError as error:
         cure = "Check PIXSIEVE_BROKER_URL and its password, and that Redis is up."
-        return Finding(Status.FAILED, str(error), cure)
-    return Finding(Status.OK, broker.name)
+        return Diagnosis(Status.FAILED, str(error), cure)
+    return Diagnosis(Status.OK, broker.name)
 
 
-def _services(settings: Settings) -> Finding:
+def _services(settings: Settings) -> Diagnosis:
     if settings.broker_url is None or (store := usable_store(settings)) is None:
-        return Finding(Status.SKIPPED, "There is no cluster to look at.")
+        return Diagnosis(Status.SKIPPED, "There is no cluster to look at.")
     with store.read() as connection:
         live = {role: live_processes(connection, role, CLUSTER_POOL) for role in Role}
     browsers = sum(process.browser for process in live[Role.WORKER])
     detail = f"Schedulers: {len(live[Role.SCHEDULER])}. Worker processes: {len(live[Role.WORKER])}."
     if missing := [f"`pixsieve {role}`" for role, processes in live.items() if not processes]:
-        return Finding(Status.WARNING, detail, f"Start {' and '.join(missing)}.")
+        return Diagnosis(Status.WARNING, detail, f"Start {' and '.join(missing)}.")
     detail += f" With a browser: {browsers}."
     if not browsers:
-        return Finding(Status.WARNING, detail, f"On a worker's machine: {HOW_TO_INSTALL}")
-    return Finding(Status.OK, detail)
+        return Diagnosis(Status.WARNING, detail, f"On a worker's machine: {HOW_TO_INSTALL}")
+    return Diagnosis(Status.OK, detail)
 
 
-def _model(settings: Settings) -> Finding:
+def _model(settings: Settings) -> Diagnosis:
     from PIL import Image
 
     from classifiers.results import Refused
@@ -131,46 +131,48 @@ def _model(settings: Settings) -> Finding:
     machine = setup_for(settings, CLUSTER_POOL, usable_cpus()).machine
     [result] = load_choice(chain, Limits(), machine).classify([sample.getvalue()])
     if isinstance(result, Refused):
-        return Finding(Status.FAILED, f"A sample picture was refused: {result.detail}.", "Install again.")
-    return Finding(Status.OK, f"The chain {chain.name}, version {chain.version}; {usable_cpus()} CPUs.")
+        return Diagnosis(Status.FAILED, f"A sample picture was refused: {result.detail}.", "Install again.")
+    return Diagnosis(Status.OK, f"The chain {chain.name}, version {chain.version}; {usable_cpus()} CPUs.")
 
 
-def _browser(settings: Settings) -> Finding:
+def _browser(settings: Settings) -> Diagnosis:
     try:
         program = find_chromium(settings.browser)
         version = asyncio.run(try_chromium(program, settings.cache_dir))
     except NoBrowser as error:
-        return Finding(
+        return Diagnosis(
             Status.WARNING, "Sites that scripts build cannot be seen, and go to review.", str(error)
         )
     if uses_sandbox():
-        return Finding(Status.OK, f"{program} {version}, in its sandbox.")
+        return Diagnosis(Status.OK, f"{program} {version}, in its sandbox.")
     cure = "Run pixsieve as another user."
-    return Finding(Status.WARNING, f"{program} {version} runs as root, and so without its sandbox.", cure)
+    return Diagnosis(Status.WARNING, f"{program} {version} runs as root, and so without its sandbox.", cure)
 
 
-def _filter(settings: Settings) -> Finding:
+def _filter(settings: Settings) -> Diagnosis:
     store = usable_store(settings)
     if store is None or not (probe := probe_listed_sites(settings, store)).listed:
-        return Finding(Status.SKIPPED, "No site is listed yet.")
+        return Diagnosis(Status.SKIPPED, "No site is listed yet.")
     detail = f"Listed sites out of the crawler's reach: {probe.hidden} of {probe.listed} tried."
     if 2 * probe.hidden <= probe.listed:
-        return Finding(Status.OK, detail)
+        return Diagnosis(Status.OK, detail)
     if not probe.others_work:
-        return Finding(Status.WARNING, f"{detail} Clean sites are too.", "Check the resolver and any proxy.")
+        return Diagnosis(
+            Status.WARNING, f"{detail} Clean sites are too.", "Check the resolver and any proxy."
+        )
     cure = "Name an unfiltered resolver with --dns-server, and exempt the crawler in any proxy."
-    return Finding(Status.WARNING, f"{detail} It seems to be behind your own filter.", cure)
+    return Diagnosis(Status.WARNING, f"{detail} It seems to be behind your own filter.", cure)
 
 
-def _list(settings: Settings) -> Finding:
+def _list(settings: Settings) -> Diagnosis:
     if (store := usable_store(settings)) is None:
-        return Finding(Status.SKIPPED, "There is no list yet.")
+        return Diagnosis(Status.SKIPPED, "There is no list yet.")
     with store.read() as connection:
         held = why_held(connection)
-    return Finding(Status.WARNING, held) if held else Finding(Status.OK, "The brake holds nothing back.")
+    return Diagnosis(Status.WARNING, held) if held else Diagnosis(Status.OK, "The brake holds nothing back.")
 
 
-def _subscriptions(settings: Settings) -> Finding:
+def _subscriptions(settings: Settings) -> Diagnosis:
     named, rows = [one.name for one in subscriptions_in(settings)], []
     if store := usable_store(settings):
         with store.read() as connection:
@@ -178,47 +180,49 @@ def _subscriptions(settings: Settings) -> Finding:
     unloaded = set(named) - {row["name"] for row in rows if row["checked"]}
     problems = [f"{row['name']}: {row['problem']}." for row in rows if row["problem"]]
     if problems := problems + [f"{name} has not been loaded yet." for name in sorted(unloaded)]:
-        return Finding(Status.WARNING, " ".join(problems), "`pixsieve subscriptions refresh` tries at once.")
+        return Diagnosis(
+            Status.WARNING, " ".join(problems), "`pixsieve subscriptions refresh` tries at once."
+        )
     if not rows:
-        return Finding(Status.SKIPPED, "No list is subscribed to.")
-    return Finding(Status.OK, f"Lists: {len(rows)}. Entries: {sum(row['entries'] for row in rows):,}.")
+        return Diagnosis(Status.SKIPPED, "No list is subscribed to.")
+    return Diagnosis(Status.OK, f"Lists: {len(rows)}. Entries: {sum(row['entries'] for row in rows):,}.")
 
 
-def _exports(settings: Settings) -> Finding:
+def _exports(settings: Settings) -> Diagnosis:
     reloader = reloader_for(settings)
     if not settings.exports:
-        return Finding(Status.SKIPPED, "The settings name no exports.")
+        return Diagnosis(Status.SKIPPED, "The settings name no exports.")
     for path in (path for one in settings.exports for path in paths_of(one.format, one.path).values()):
         folder = next(parent for parent in path.resolve().parents if os.access(parent, os.F_OK))
         if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
             cure = "A file is replaced whole, so the service's user must be able to write to its folder."
-            return Finding(Status.FAILED, f"This user cannot make files in {folder}.", cure)
+            return Diagnosis(Status.FAILED, f"This user cannot make files in {folder}.", cure)
     detail = f"Exports that can be written: {len(settings.exports)}."
     if reloader is None:
-        return Finding(Status.OK, f"{detail} No reload_command is set.")
+        return Diagnosis(Status.OK, f"{detail} No reload_command is set.")
     if not shutil.which(program := settings.reload_command[0]):
-        return Finding(Status.FAILED, f"The reload command {program} is not found.", "Give its full path.")
+        return Diagnosis(Status.FAILED, f"The reload command {program} is not found.", "Give its full path.")
     if store := usable_store(settings):
         with store.read() as connection:
             if problem := reloader.problem(connection):
-                return Finding(Status.FAILED, problem, "Run the command as the service's user to see why.")
-    return Finding(Status.OK, f"{detail} No reload is failing.")
+                return Diagnosis(Status.FAILED, problem, "Run the command as the service's user to see why.")
+    return Diagnosis(Status.OK, f"{detail} No reload is failing.")
 
 
-def _notices(settings: Settings) -> Finding:
+def _notices(settings: Settings) -> Diagnosis:
     recipients = [*change_recipients(settings), *digest_recipients(settings)]
     if not recipients or (store := usable_store(settings)) is None:
-        return Finding(
+        return Diagnosis(
             Status.SKIPPED, "Nobody is told of changes." if not recipients else "There is no store yet."
         )
     with store.read() as connection:
         problems = [f"{one.name}: {why}." for one in recipients if (why := delivery_problem(connection, one))]
     if problems:
-        return Finding(Status.WARNING, " ".join(problems), "Nothing is lost: it is tried until it works.")
-    return Finding(Status.OK, f"No delivery is failing. Recipients: {len(recipients)}.")
+        return Diagnosis(Status.WARNING, " ".join(problems), "Nothing is lost: it is tried until it works.")
+    return Diagnosis(Status.OK, f"No delivery is failing. Recipients: {len(recipients)}.")
 
 
-def _watches(settings: Settings) -> Finding:
+def _watches(settings: Settings) -> Diagnosis:
     found = []
     if store := usable_store(settings):
         with store.read() as connection:
@@ -226,23 +230,23 @@ def _watches(settings: Settings) -> Finding:
     running = [watch for watch in found if watch["running"]]
     if not running:
         if not (found or settings.watch):
-            return Finding(Status.SKIPPED, "Nothing is watched.")
-        return Finding(
+            return Diagnosis(Status.SKIPPED, "Nothing is watched.")
+        return Diagnosis(
             Status.WARNING, "No watch is running.", "Start `pixsieve serve` or `pixsieve scheduler`."
         )
     if problems := [f"{watch['watch']}: {watch['problem']}" for watch in running if watch["problem"]]:
         cure = "Check the name, what is written there, and that the service's user may read it."
-        return Finding(Status.WARNING, " ".join(problems), cure)
+        return Diagnosis(Status.WARNING, " ".join(problems), cure)
     told = (
         f"{watch['watch']}: {watch['lines']:,} lines, the last at {watch['last_line']}."
         if watch["last_line"]
         else f"{watch['watch']}: no line yet."
         for watch in running
     )
-    return Finding(Status.OK, " ".join(told))
+    return Diagnosis(Status.OK, " ".join(told))
 
 
-def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
+def _bucket(prefix: ObjectName, settings: Settings) -> Diagnosis:
     from worker.fetch.buckets import list_page, read_object
 
     cure = "Check --s3-endpoint and the AWS credentials, which need s3:ListBucket and s3:GetObject."
@@ -250,14 +254,14 @@ def _bucket(prefix: ObjectName, settings: Settings) -> Finding:
         client = s3_client(job_options(settings))
         objects = list_page(client, parse_s3(Extent(prefix.url).root), None).objects
         if not objects:
-            return Finding(Status.WARNING, "It holds no objects.", "Check the prefix.")
+            return Diagnosis(Status.WARNING, "It holds no objects.", "Check the prefix.")
         read_object(client, prefix._replace(key=objects[0].key), settings.limits)
     except JobFailure as error:
-        return Finding(Status.FAILED, str(error), cure)
+        return Diagnosis(Status.FAILED, str(error), cure)
     except Failure as error:  # what is wrong with one object's content is nothing against the bucket
         if error.reason in (Reason.FORBIDDEN, Reason.BUCKET_ERROR):
-            return Finding(Status.FAILED, error.detail, cure)
-    return Finding(Status.OK, "It can be listed and read.")
+            return Diagnosis(Status.FAILED, error.detail, cure)
+    return Diagnosis(Status.OK, "It can be listed and read.")
 
 
 CHECKS: dict[str, Check] = {

@@ -34,7 +34,7 @@ class Event(NamedTuple):
     expires_at: float | None = None
 
 
-class _Entry(NamedTuple):
+class _AuditEntry(NamedTuple):
     at: float
     author: str
     action: str
@@ -52,7 +52,7 @@ def check_text(note: str, author: str) -> None:
 
 def record(connection: Connection, events: Sequence[Event], author: str) -> None:
     time = now(connection)
-    insert_all(connection, audit, [_Entry(time, author, **event._asdict()) for event in events])
+    insert_all(connection, audit, [_AuditEntry(time, author, **event._asdict()) for event in events])
 
 
 def last_event_id(connection: Connection) -> int:

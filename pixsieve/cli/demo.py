@@ -60,14 +60,14 @@ def demo(
 
 def _serve(settings: "Settings", log: Path, port: int) -> None:
     from pixsieve.api import server
-    from pixsieve.demo.visit import Visit
+    from pixsieve.demo.visit import DemoVisit
     from pixsieve.policies import ready_store
     from scheduler.upkeep.chores import Chore, doing_chores
 
     log.touch()
     print(f"\n$ pixsieve serve --watch {log}", flush=True)
     settings = settings.replacing(log_level="warning", watch=[str(log)])
-    with doing_chores([Chore("the visit", LOOK_SECONDS, Visit(ready_store(settings), log).step)]):
+    with doing_chores([Chore("the visit", LOOK_SECONDS, DemoVisit(ready_store(settings), log).step)]):
         server.serve(settings, LOOPBACK, port, _workers(), show_token=True)
 
 

@@ -14,7 +14,7 @@ PAUSE_SECONDS = 3
 """For the server to say where it is, and the workers to load the model."""
 
 
-class Visit:
+class DemoVisit:
     def __init__(self, store: Store, log: Path) -> None:
         self._store, self._log = store, log
         self._list = LiveList(store)

@@ -24,7 +24,7 @@ QUEUE_ROWS_COUNTED = 5000
 _OPPOSITE = {ChangeKind.LISTED: ChangeKind.RELEASED, ChangeKind.RELEASED: ChangeKind.LISTED}
 
 
-class Entry(NamedTuple):
+class DigestEntry(NamedTuple):
     name: str
     reason: str
 
@@ -33,7 +33,7 @@ class Section(NamedTuple):
     title: str
     about: str
     total: int
-    entries: list[Entry]
+    entries: list[DigestEntry]
     """The first few, defanged."""
     is_cut: bool = False
     """There are more than were counted."""
@@ -124,7 +124,7 @@ def _review_queue(connection: Connection) -> tuple[dict[str, str], dict[str, str
 
 def _section(title: str, about: str, reasons: dict[str, str], is_cut: bool = False) -> Section:
     shown = [
-        Entry(defanged(name[:MAX_LINE_CHARACTERS]), defanged(reason[:MAX_LINE_CHARACTERS]))
+        DigestEntry(defanged(name[:MAX_LINE_CHARACTERS]), defanged(reason[:MAX_LINE_CHARACTERS]))
         for name, reason in islice(reasons.items(), ENTRIES_SHOWN)
     ]
     return Section(title, about, len(reasons), shown, is_cut)

@@ -16,7 +16,7 @@ from reports.verdicts.evidence import distinct_images, sightings_of
 from reports.verdicts.policy import DAY_SECONDS, verdict_rules
 from reports.verdicts.reviews import reopen_on_new_evidence
 from reports.verdicts.samples import samples_of
-from reports.verdicts.sources import BEHIND, Judged, copy_visits, mark_behind, save_verdicts
+from reports.verdicts.sources import BEHIND, JudgedSource, copy_visits, mark_behind, save_verdicts
 from reports.verdicts.verdict import judge
 from store.bulk import among
 from store.codes import Cause, Verdict
@@ -86,7 +86,7 @@ def _chunks(connection: Connection, condition: ColumnElement[bool]) -> Iterator[
         after = rows[-1].name
 
 
-def examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
+def examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[JudgedSource]:
     rules = verdict_rules(connection)
     lifetime = rules.expiry_days * DAY_SECONDS
     oldest = now(connection) - lifetime
@@ -119,12 +119,14 @@ def examine(connection: Connection, rows: Sequence[Row[Any]]) -> list[Judged]:
         counts = new.images, new.flagged, new.lower, new.upper, new.review or row.doubted, new.fairly_clean
         times = max(dates, default=None), valid_from, expires_at
         findings.append(
-            Judged(row.name, row.changes, new.verdict.value, new.cause.value, new.reason, *counts, *times)
+            JudgedSource(
+                row.name, row.changes, new.verdict.value, new.cause.value, new.reason, *counts, *times
+            )
         )
     return findings
 
 
-def _save(connection: Connection, findings: Sequence[Judged]) -> list[Change]:
+def _save(connection: Connection, findings: Sequence[JudgedSource]) -> list[Change]:
     query = select(sources.c.name, sources.c.verdict, sources.c.since, sources.c.judged)
     query = query.add_columns(sources.c.review, sources.c.kind)
     query = query.where(among(connection, sources.c.name, [finding.name for finding in findings]))

@@ -23,7 +23,7 @@ class Attempt(NamedTuple):
     problem: str | None
 
 
-class Judged(NamedTuple):
+class JudgedSource(NamedTuple):
     name: str
     judged: int
     verdict: str
@@ -69,7 +69,7 @@ def copy_visits(connection: Connection, names: Collection[str]) -> None:
         update_all(connection, sources, list(map(_Visits._make, rows)))
 
 
-def save_verdicts(connection: Connection, verdicts: Sequence[Judged]) -> None:
+def save_verdicts(connection: Connection, verdicts: Sequence[JudgedSource]) -> None:
     update_all(connection, sources, verdicts)
 
 

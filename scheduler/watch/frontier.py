@@ -47,7 +47,7 @@ _hosts = visited_hosts.c
 _QUEUED = select(visited_hosts).where(_hosts.queued_at.is_not(None))
 
 
-class _Turn(NamedTuple):
+class _SourceTurn(NamedTuple):
     name: str
     demand: int
     not_before: float
@@ -94,7 +94,7 @@ def _end_turns(ended: Sequence[Row[Any]], connection: Connection) -> None:
         if host.outages < RETRIES and _met_an_outage(connection, host):
             again = time + FIRST_RETRY_SECONDS * 2**host.outages
             turns.append(
-                _Turn(
+                _SourceTurn(
                     host.name,
                     demand_of({host.name: max(host.visits, 1)})[host.name],
                     again,
@@ -103,7 +103,7 @@ def _end_turns(ended: Sequence[Row[Any]], connection: Connection) -> None:
                 )
             )
         else:
-            turns.append(_Turn(host.name, 0, time + RECONSIDER_SECONDS, host.job_id))
+            turns.append(_SourceTurn(host.name, 0, time + RECONSIDER_SECONDS, host.job_id))
     update_all(connection, visited_hosts, turns)
 
 
@@ -156,7 +156,7 @@ def _queue(options: JobOptions, connection: Connection) -> bool:
     }
     new -= {tried_well[item] for item in tried_well.keys() - untried(connection, tried_well)}
     turns = [
-        _Turn(host.name, 0, time + RECONSIDER_SECONDS, host.job_id)
+        _SourceTurn(host.name, 0, time + RECONSIDER_SECONDS, host.job_id)
         for host in candidates
         if host.name not in new
     ]
@@ -173,6 +173,6 @@ def _queue(options: JobOptions, connection: Connection) -> bool:
                 seal_job(connection, job.id)
                 job = standing_job(connection, PURPOSE, options, URGENT_PRIORITY)
             add_items(connection, job.id, [site_item(host.host) for host in chosen])
-            turns += [_Turn(host.name, 0, time, job.id, time, host.outages) for host in chosen]
+            turns += [_SourceTurn(host.name, 0, time, job.id, time, host.outages) for host in chosen]
     update_all(connection, visited_hosts, turns)
     return bool(turns)

@@ -36,7 +36,7 @@ class _Parsed(NamedTuple):
     """By this machine's clock, if nothing came after it."""
 
 
-class _Tally:
+class _LineTally:
     """What the watches of files and of streams have in common."""
 
     def __init__(self, name: str) -> None:
@@ -94,7 +94,7 @@ class FileWatch:
         self.name = str(path)
         self._store, self._path = store, path
         self._holder = new_process_id()
-        self._tally = _Tally(self.name)
+        self._tally = _LineTally(self.name)
         self._file: LogFile | None = None
         self._next_try = -inf
 
@@ -166,7 +166,7 @@ class StreamWatch:
     def __init__(self, store: Store, inbox: Inbox) -> None:
         self.name = inbox.name
         self._store, self._inbox = store, inbox
-        self._tally = _Tally(self.name)
+        self._tally = _LineTally(self.name)
         self._unsaved: _Parsed | None = None
 
     def run(self) -> None:

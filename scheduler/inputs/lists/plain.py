@@ -21,7 +21,7 @@ from scheduler.inputs.lists.entries import (
 )
 from scheduler.inputs.lists.hosts import is_local, is_local_name, is_public_name
 from scheduler.inputs.lists.logs.reader import LogReader, programs_in
-from scheduler.inputs.lists.rules import SINKHOLES, Rule, RuleReader
+from scheduler.inputs.lists.rules import SINKHOLES, FilterRule, RuleReader
 from store.names.urls import is_address, is_host_name
 
 _PLAIN_DOMAIN = re.compile(r"[a-z0-9][a-z0-9.-]{0,200}\.[a-z]{2,24}")
@@ -61,7 +61,7 @@ def _plain_block(text: str) -> str | None:
     return name if is_host_name(name) and not is_local_name(name) else None
 
 
-def _read_rule(number: int, rule: Rule, side: Side | None) -> Iterable[Entry | BadLine]:
+def _read_rule(number: int, rule: FilterRule, side: Side | None) -> Iterable[Entry | BadLine]:
     if rule.names is None or not all(is_host(name) or is_url(name) for name in rule.names):
         return [BadLine(number, f"a rule of {rule.syntax} that neither just blocks a name nor excepts it")]
     return [to_entry(number, name, own or side) for name, own in rule.names.items()]

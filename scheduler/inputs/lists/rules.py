@@ -49,7 +49,7 @@ class Syntax(StrEnum):
     NFTABLES = "nftables sets"
 
 
-class Rule(NamedTuple):
+class FilterRule(NamedTuple):
     syntax: Syntax
     names: dict[str, Side | None] | None
     """None for a rule that we cannot follow. A name's side is None if only the file can tell it."""
@@ -62,17 +62,17 @@ class RuleReader:
         self._origin = self._zone = ""
         self._in_parentheses = False
         self._last_record: dict[str, Side | None] = {}
-        self._readers: tuple[Callable[[str], Rule | None], ...]
+        self._readers: tuple[Callable[[str], FilterRule | None], ...]
         self._readers = _adblock, _dnsmasq, _unbound, _squid, _nftables, self._rpz
 
-    def rule(self, text: str) -> Rule | None:
+    def rule(self, text: str) -> FilterRule | None:
         """None if the line, which is trimmed, is in no filter's syntax."""
         for read in self._readers:
             if rule := read(text):
                 return rule
         return None
 
-    def _rpz(self, text: str) -> Rule | None:
+    def _rpz(self, text: str) -> FilterRule | None:
         if self._in_parentheses:
             self._in_parentheses = ")" not in text.partition(";")[0]
         elif directive := _ZONE_DIRECTIVE.match(text):
@@ -84,10 +84,10 @@ class RuleReader:
                 fields = rest.partition(";")[0]
                 self._zone, self._in_parentheses = self._absolute(owner), "(" in fields and ")" not in fields
             elif kind != "NS":
-                return Rule(Syntax.RPZ, self._policy(owner, kind, value))
+                return FilterRule(Syntax.RPZ, self._policy(owner, kind, value))
         elif not text.startswith(";"):
             return None
-        return Rule(Syntax.RPZ, {})
+        return FilterRule(Syntax.RPZ, {})
 
     def _absolute(self, name: str) -> str:
         name = name.lower()
@@ -108,59 +108,61 @@ class RuleReader:
         return {} if previous == self._last_record else self._last_record  # `d`, then `*.d`
 
 
-def _adblock(text: str) -> Rule | None:
+def _adblock(text: str) -> FilterRule | None:
     if text.startswith(("!", "[Adblock")):
-        return Rule(Syntax.ADBLOCK, {})
+        return FilterRule(Syntax.ADBLOCK, {})
     if (found := _ADBLOCK.fullmatch(text)) is None:
-        return Rule(Syntax.ADBLOCK, None) if _OTHER_ADBLOCK.match(text) else None
+        return FilterRule(Syntax.ADBLOCK, None) if _OTHER_ADBLOCK.match(text) else None
     is_exception, name, modifiers = found.groups("")
     names: dict[str, Side | None] = {name: Side.EXCEPTION if is_exception else Side.BLOCK}
     for modifier in filter(None, modifiers.split(",")):
         key, _, value = modifier.partition("=")
         if key not in ("denyallow", "important", "all", "document"):
-            return Rule(Syntax.ADBLOCK, None)
+            return FilterRule(Syntax.ADBLOCK, None)
         if key == "denyallow" and not is_exception:
             names |= {hole: Side.EXCEPTION for hole in value.split("|") if hole.endswith(f".{name}")}
-    return Rule(Syntax.ADBLOCK, names)
+    return FilterRule(Syntax.ADBLOCK, names)
 
 
-def _dnsmasq(text: str) -> Rule | None:
+def _dnsmasq(text: str) -> FilterRule | None:
     if (found := _DNSMASQ.fullmatch(text)) is None:
         return None
     option, (names, _, answer) = found[1], found[2].rpartition("/")
     if not answer or (option == "address" and (answer == "#" or answer in SINKHOLES)):
-        return Rule(Syntax.DNSMASQ, dict.fromkeys(names.split("/"), Side.BLOCK))
-    return Rule(Syntax.DNSMASQ, dict.fromkeys(names.split("/"), Side.EXCEPTION) if answer == "#" else None)
+        return FilterRule(Syntax.DNSMASQ, dict.fromkeys(names.split("/"), Side.BLOCK))
+    return FilterRule(
+        Syntax.DNSMASQ, dict.fromkeys(names.split("/"), Side.EXCEPTION) if answer == "#" else None
+    )
 
 
-def _unbound(text: str) -> Rule | None:
+def _unbound(text: str) -> FilterRule | None:
     text = text.removeprefix("server:").lstrip()
     if zone := _LOCAL_ZONE.match(text):
         if zone[2] == "redirect":  # the local-data that follows says where to
-            return Rule(Syntax.UNBOUND, {})
+            return FilterRule(Syntax.UNBOUND, {})
         side = _UNBOUND_SIDES.get(zone[2])
-        return Rule(Syntax.UNBOUND, {zone[1].removesuffix("."): side} if side else None)
+        return FilterRule(Syntax.UNBOUND, {zone[1].removesuffix("."): side} if side else None)
     if (data := _LOCAL_DATA.match(text)) and (words := data[1].split()):
-        return Rule(
+        return FilterRule(
             Syntax.UNBOUND, {words[0].removesuffix("."): Side.BLOCK} if words[-1] in SINKHOLES else None
         )
-    return None if text else Rule(Syntax.UNBOUND, {})
+    return None if text else FilterRule(Syntax.UNBOUND, {})
 
 
-def _squid(text: str) -> Rule | None:
+def _squid(text: str) -> FilterRule | None:
     """Only patterns of the shape that we write. They spell a URL with its escapes undone."""
     if (found := _SQUID_PATTERN.fullmatch(text)) is None:
-        return Rule(Syntax.SQUID, None) if text.startswith("^") else None
+        return FilterRule(Syntax.SQUID, None) if text.startswith("^") else None
     parts = (part.replace(_ANY_FIELDS, "").replace("[[:blank:]]", " ") for part in found.groups())
     host, path = (re.sub(r"\\(.)", r"\1", part) for part in parts)
-    return Rule(Syntax.SQUID, {host + escaped(path): None})
+    return FilterRule(Syntax.SQUID, {host + escaped(path): None})
 
 
-def _nftables(text: str) -> Rule | None:
+def _nftables(text: str) -> FilterRule | None:
     if (found := _NFTABLES.fullmatch(text)) is None:
         return None
     addresses = (found[2] or "").replace(",", " ").split() if found[1] == "element" else []
-    return Rule(Syntax.NFTABLES, dict.fromkeys(addresses, Side.BLOCK))
+    return FilterRule(Syntax.NFTABLES, dict.fromkeys(addresses, Side.BLOCK))
 
 
 def escaped(path: str) -> str:
