@@ -20,7 +20,7 @@ from pixsieve.api.sizes import USUAL_LIMIT
 from pixsieve.dashboard import wording
 from pixsieve.dashboard.addresses import address_of, go_to, link
 from pixsieve.dashboard.forgery import form_token
-from pixsieve.dashboard.forms.refusals import PageAgain, Refusal, refusal_of
+from pixsieve.dashboard.forms.refusals import PageAgain, Refusal, for_a_page, refusal_of
 from pixsieve.dashboard.forms.sending import Interruption, receipt_for
 from store.names.international import readable
 
@@ -95,7 +95,7 @@ def error_page(request: Request, error: Exception, status: HTTPStatus, message: 
         return error.reply
     if status is HTTPStatus.UNAUTHORIZED:
         return _to_sign_in(request)
-    typed = getattr(request.state, "typed", {})
+    typed, message = getattr(request.state, "typed", {}), for_a_page(message)
     if "page" in typed:
         return PageAgain(refusal_of(error, message, typed), status)
     if isinstance(error, RequestValidationError) and request.method == "GET":

@@ -1,5 +1,6 @@
 """Bringing a refused form back on its own page, as it was typed, with the reason beside the field."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,13 @@ _INVALID = {
     "less_than_equal": "Give {le:,} or less.",
     "string_too_long": "This can hold {max_length:,} characters at most.",
     "string_pattern_mismatch": "This holds a character that cannot be stored.",
+}
+
+_FOR_A_PAGE = {
+    r"[.;] --force [^.]*\.": ".",
+    r"--column": "the option \u201cA table's URL column\u201d",
+    r" `pixsieve (?:report sources|token list)[^.]*\.": "",
+    r"^host_rate": "\u201cRequests a second to a host\u201d",
 }
 
 
@@ -66,6 +74,13 @@ async def keep_typed(request: Request) -> None:
         request.state.typed = {
             name: value for name, value in form if isinstance(value, str) and name not in _NOT_KEPT
         }
+
+
+def for_a_page(message: str) -> str:
+    """The messages are shared with the command line, whose flags a page does not have."""
+    for pattern, words in _FOR_A_PAGE.items():
+        message = re.sub(pattern, words, message)
+    return message
 
 
 def refusal_of(error: Exception, message: str, typed: Mapping[str, str]) -> Refusal:

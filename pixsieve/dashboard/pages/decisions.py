@@ -14,6 +14,7 @@ from pixsieve.dashboard.forms import receipts
 from pixsieve.dashboard.forms.questions import Answer, go_ahead_anyway, question
 from pixsieve.dashboard.forms.refusals import about
 from pixsieve.dashboard.forms.sending import Sending, Sent
+from pixsieve.dashboard.wording import date_and_time
 from pixsieve.name_files import read_typed_names
 from reports.audit import MAX_NOTE_LENGTH, ChangedMeanwhile, last_event_by, last_event_id
 from reports.blocklist.check import with_effects
@@ -160,7 +161,7 @@ def _what_was_done(decision: Decision, rows: Sequence[dict[str, Any]]) -> str:
     which = rows[0]["target"] if len(rows) == 1 else f"{len(rows):,} names"
     if decision.action == "remove":
         return f"Removed the {rows[0]['action']} of {which}."
-    until = f" until {end[:16].replace('T', ' ')} UTC" if (end := rows[0]["expires"]) else ""
+    until = f" until {date_and_time(end)}" if (end := rows[0]["expires"]) else ""
     return f"{decision.action.capitalize()}ed {which}{until}."
 
 

@@ -163,6 +163,19 @@ def test_a_mistake_in_a_new_job_is_named_in_plain_words(lite):
     assert lite.every("/jobs") == []
 
 
+def test_a_refusal_names_no_command_line_flag(lite):
+    visitor = Visitor(lite)
+    new_job = visitor.open("/jobs/new")
+    for page, words in [
+        (visitor.open("/overrides").press("Block", names="blogspot.com"), "Block a tenant or URL."),
+        (new_job.press("Start the job", files={"file": ("a.csv", "a.test,b.test\n")}), "URL column"),
+        (new_job.press("Start the job", inputs="a.test", host_rate="0.01"), "Requests a second"),
+        (visitor.open("/source", name="no.test"), "There is no source"),
+    ]:
+        said = page.text("#mistake, .lone")
+        assert words in said and not any(sign in said for sign in ("--", "_", "pixsieve"))
+
+
 def test_a_job_runs_without_its_bad_lines_and_names_them(lite):
     form = Visitor(lite, "submit").open("/jobs/new")
     typed = form.press("Start the job", inputs="a.test b.test\n# a remark\nnot a site\n/a/local/path")
