@@ -11,7 +11,7 @@ from pixsieve.api.context import Server, Service, Text
 from pixsieve.api.gate import SESSION_COOKIE, SIGN_IN, SIGN_OUT
 from pixsieve.api.scopes import Scope
 from pixsieve.api.tokens import caller_by_token, close_session, new_secret, open_session
-from pixsieve.dashboard.addresses import go_to
+from pixsieve.dashboard.addresses import go_to, local
 from pixsieve.dashboard.forgery import SIGN_IN_COOKIE, form_token
 from pixsieve.dashboard.forms.refusals import PageAgain, Refusal
 from pixsieve.dashboard.rendering import render
@@ -60,7 +60,12 @@ def _page(
 ) -> Response:
     cookie = request.cookies.get(SIGN_IN_COOKIE) or new_secret()
     refusal = Refusal({"form": "sign in"} if error else {}, error, "token")
-    values = {"back": back, "kept": kept and json.dumps(kept), "csrf": form_token(cookie), "refusal": refusal}
+    values = {
+        "back": local(back),
+        "kept": kept and json.dumps(kept),
+        "csrf": form_token(cookie),
+        "refusal": refusal,
+    }
     page = render(request, "sign_in.html", HTTPStatus.FORBIDDEN if error else HTTPStatus.OK, **values)
     return _with_cookie(page, request, server, SIGN_IN_COOKIE, cookie)
 
