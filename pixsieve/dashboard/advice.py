@@ -98,6 +98,7 @@ _WAITS = {
     Wait.INPUTS: "Its list is still being read.",
     Wait.WATCH: "This job stays open for whatever a watch finds next.",
 }
+_ERROR_NUMBER = re.compile(r"\[Errno -?\d+\] ")
 _PROBLEM = re.compile(rf"(?:^|(?<=: )|(?<=\())({'|'.join(ADVICE)}): (?:[^()]|\([^()]*\))*")
 
 
@@ -123,4 +124,4 @@ def health_of(watch: dict[str, Any]) -> Health:
 
 def plain(text: str) -> str:
     """A stored sentence quotes a failure as `reason: detail`. This puts words in its place."""
-    return _PROBLEM.sub(lambda found: ADVICE[found[1]].why, text)
+    return _PROBLEM.sub(lambda found: ADVICE[found[1]].why, _ERROR_NUMBER.sub("", text))

@@ -162,6 +162,7 @@ def test_every_reason_has_plain_words():
             "it was not read (the site was too slow); also, x",
         ),
         ("the last recheck failed: dns: no such name", "the last recheck failed: the name was not found"),
+        ("the download failed ([Errno 111] Refused)", "the download failed (Refused)"),
         ("too few pages: one is not enough", "too few pages: one is not enough"),
     ],
 )
