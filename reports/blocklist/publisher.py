@@ -34,7 +34,7 @@ from reports.blocklist.listing import basis_of_trust
 from reports.blocklist.news import news_of
 from reports.blocklist.staging import CHUNK_NAMES, PASSED, UNDECIDED, note_everything, note_subdomains, stage
 from reports.blocklist.subscriptions import pass_held_version
-from reports.blocklist.suspects import Bunch, Kinship, Tally, kinship_of, weigh
+from reports.blocklist.suspects import EMPTYING, Bunch, Kinship, Tally, kinship_of, weigh
 from reports.changes.kinds import ChangeKind
 from reports.changes.record import NewChange, note_changes
 from store.bulk import among
@@ -143,6 +143,8 @@ def _decide(connection: Connection, states: dict[Part, PartState]) -> bool:
     undecided = _waiting.status == UNDECIDED
     if not _any_waiting(connection, undecided):
         return False
+    # New entries may mean that the last old ones can go.
+    connection.execute(update(waiting_entries).where(_waiting.status == EMPTYING).values(status=UNDECIDED))
     alike = _waiting.traits, _waiting.direction, _waiting.cleared
     sizes = {part: state.size for part, state in states.items()}
     for part, state in states.items():

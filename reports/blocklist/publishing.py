@@ -1,6 +1,7 @@
 """The blocklist as it stands, and as filters may have it after the brake."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -25,6 +26,7 @@ from reports.blocklist.publisher import give_out, pass_held
 from reports.blocklist.rules import Rules, identity_of
 from reports.blocklist.subscribed import load_versions
 from store.database import Store
+from store.errors import StoreError
 from store.keys import key_of
 from store.names.urls import is_host_name
 from store.schema.blocklist import rulings, waiting_entries
@@ -80,7 +82,8 @@ def publish_for_filter(store: Store, approved_only: bool | None) -> None:
     publish(store)
     with store.read() as connection:
         parts = parts_of(connection, approved_only)
-    give_out(store, parts)
+    with suppress(StoreError):  # a helper may have leave only to read
+        give_out(store, parts)
 
 
 def confirm_list(store: Store, author: str, hold_id: str | None = None) -> None:

@@ -80,6 +80,9 @@ def trait(adds: bool, kinship: Kinship, which: object = "") -> str:
     return f"{'+' if adds else '-'}{kinship}:{which}"
 
 
+EMPTYING = trait(False, Kinship.EMPTYING)
+
+
 def weigh(
     bunches: Sequence[Bunch], tally: Tally, size: int, held: Collection[str]
 ) -> tuple[dict[Bunch, str], Tally]:
@@ -105,7 +108,7 @@ def weigh(
     if size and size + sum(bunch.growth for bunch in passing) <= 0:
         removals = [bunch for bunch in passing if not bunch.adds]
         if size > FREE_REMOVALS or not all(bunch.cleared for bunch in removals):
-            waiting.update(dict.fromkeys(removals, trait(False, Kinship.EMPTYING, int(tally.start))))
+            waiting.update(dict.fromkeys(removals, EMPTYING))
     passed.update({one: sum(bunch.number for bunch in free(one)) for one in members})
     return waiting, Tally(tally.start, tally.size, dict((+passed).most_common(TRAITS_COUNTED)))
 

@@ -32,6 +32,7 @@ def test_an_override_has_a_note_an_author_an_expiry_and_a_trail(new_pixsieve, da
         "why": "an operator allowed the domain site.test",
         "since": made["since"],
         "rule": "site.test",
+        "list": None,
         "source": None,
         "verdict": None,
         "author": "head of IT",

@@ -77,6 +77,15 @@ def test_a_young_list_grows_by_unrelated_sites_but_not_without_bound():
     assert passed == 500
 
 
+def test_the_last_site_of_a_list_may_go_once_another_has_come(store):
+    set_verdicts(store, "adult", ["old.test"])
+    published_list(store)
+    set_verdicts(store, "unknown", ["old.test"])
+    assert listed(store) == {"old.test"}
+    set_verdicts(store, "adult", ["new.test"])
+    assert (listed(store), published_list(store).held) == ({"new.test"}, None)
+
+
 def test_nothing_is_held_before_a_filter_has_had_the_list(store):
     for names in (["first.test"], sites(200)):
         set_verdicts(store, "adult", names)
