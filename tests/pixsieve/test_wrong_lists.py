@@ -82,10 +82,8 @@ def test_every_door_says_what_filters_will_do(lite, pixsieve):
     assert "partly" in pixsieve.run("check", "site.test/a/").stdout
     [made] = lite.api().post("/overrides", json={"action": "allow", "targets": ["site.test/a/"]}).json()
     assert words in made["effect"]
-    assert (
-        words
-        in lite.client("admin").post("/overrides", data={"action": "allow", "target": "site.test/b/"}).text
-    )
+    form = {"action": "allow", "target": "site.test/b/"}
+    assert words in lite.client("admin").post("/overrides", data=form, follow_redirects=True).text
     assert words in lite.page("/overrides", check="site.test/a/").css_first("#effect").text()
 
 

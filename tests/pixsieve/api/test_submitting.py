@@ -157,7 +157,8 @@ def test_an_upload_is_told_how_it_was_read_and_queues_nothing_private(lite):
     assert reply.json()["read_as"] == "Reading http.log as a log of Zeek, hosts only."
     refused = upload(lite, "Reported by;Site visited by student\nj.smith;a.test\n")
     assert (refused.status_code, "smith" in refused.text) == (422, False)
-    page = lite.client("submit").post("/jobs/new", files={"file": ("a.csv", f"id,link\n1,{URLS[0]}\n")})
+    files = {"file": ("a.csv", f"id,link\n1,{URLS[0]}\n")}
+    page = lite.client("submit").post("/jobs/new", files=files, follow_redirects=True)
     assert "Reading a.csv by its column &#39;link&#39;." in page.text
     assert queued(lite) == sorted([URLS[0], f"https://{HOST}/"])
 
