@@ -13,9 +13,9 @@ import psutil
 from benchmarks.timing import PIXSIEVE, Scratch, print_table
 from reports.blocklist.list_formats import ListFormat
 from reports.blocklist.staging import note_everything
-from store.bulk import insert_rows
 from store.database import open_store
 from store.schema.evidence import sources
+from tests.support.rows import insert_rows
 
 OVERRIDES = 1000
 

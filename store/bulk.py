@@ -27,26 +27,13 @@ Row = tuple[Any, ...]
 def insert_all(
     connection: Connection, table: Table, rows: Sequence[NamedTuple], on_conflict: str = ""
 ) -> int:
-    """Insert rows whose fields are named like the columns, and count those written."""
-    return insert_rows(connection, table, " ".join(rows[0]._fields), rows, on_conflict) if rows else 0
-
-
-def update_all(connection: Connection, table: Table, rows: Sequence[NamedTuple]) -> None:
-    """Each row's first field finds it; the others are set."""
-    if rows:
-        update_rows(connection, table, " ".join(rows[0]._fields), rows)
-
-
-def insert_rows(
-    connection: Connection, table: Table, columns: str, rows: Sequence[Row], on_conflict: str = ""
-) -> int:
-    """Insert rows whose values follow `columns` (names, separated by spaces), and count those written.
+    """Insert rows whose fields are named like the columns, and count those written.
 
     A row that exists is left alone, or changed by the assignments in `on_conflict`.
     """
     if not rows:
         return 0
-    names = columns.split()
+    names = rows[0]._fields
     action = "DO NOTHING"
     if on_conflict:
         action = f"({_quoted(table.primary_key.columns.keys())}) DO UPDATE SET {on_conflict}"
@@ -54,7 +41,7 @@ def insert_rows(
     if connection.dialect.name == "sqlite":
         values = ", ".join("?" * len(names))
         return connection.exec_driver_sql(f"{head} VALUES ({values}) {tail}", list(rows)).rowcount
-    sql = f"{head} SELECT * FROM {_unnest(connection.dialect, table, columns)} {tail}"
+    sql = f"{head} SELECT * FROM {_unnest(connection.dialect, table, names)} {tail}"
     return connection.exec_driver_sql(sql, _arrays(rows)).rowcount
 
 
@@ -63,18 +50,18 @@ def replacing(columns: str) -> str:
     return ", ".join(f'"{name}" = excluded."{name}"' for name in columns.split())
 
 
-def update_rows(connection: Connection, table: Table, columns: str, rows: Sequence[Row]) -> None:
-    """Each row's first column finds it; the others are set."""
+def update_all(connection: Connection, table: Table, rows: Sequence[NamedTuple]) -> None:
+    """Each row's first field finds it; the others are set."""
     if not rows:
         return
-    key, *changed = names = columns.split()
+    key, *changed = names = rows[0]._fields
     if connection.dialect.name == "sqlite":
         assignments = ", ".join(f'"{name}" = ?' for name in changed)
         sql = f'UPDATE {table.name} SET {assignments} WHERE "{key}" = ?'
         connection.exec_driver_sql(sql, [(*row[1:], row[0]) for row in rows])
         return
     assignments = ", ".join(f'"{name}" = new."{name}"' for name in changed)
-    source = f"{_unnest(connection.dialect, table, columns)} AS new({_quoted(names)})"
+    source = f"{_unnest(connection.dialect, table, names)} AS new({_quoted(names)})"
     sql = f'UPDATE {table.name} SET {assignments} FROM {source} WHERE {table.name}."{key}" = new."{key}"'
     connection.exec_driver_sql(sql, _arrays(rows))
 
@@ -94,8 +81,8 @@ def _quoted(names: Sequence[str]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _unnest(dialect: Dialect, table: Table, columns: str) -> str:
-    types = (table.c[name].type.compile(dialect).partition(" COLLATE")[0] for name in columns.split())
+def _unnest(dialect: Dialect, table: Table, names: tuple[str, ...]) -> str:
+    types = (table.c[name].type.compile(dialect).partition(" COLLATE")[0] for name in names)
     return f"unnest({', '.join(f'%t::{name}[]' for name in types)})"
 
 

@@ -2,8 +2,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sqlalchemy import delete, select
 
-from store.bulk import insert_rows
 from store.schema.evidence import results
+from tests.support.rows import insert_rows
 
 COLUMNS = "key url job_id outcome detail is_image sha256 seen_at"
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0")) | st.text('\\"{},NUL \n')

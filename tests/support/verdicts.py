@@ -6,10 +6,11 @@ from pixsieve.policies import ready_store
 from pixsieve.settings import Settings
 from reports.blocklist.unpublished import Origin, note_unpublished
 from reports.verdicts.policy import DAY_SECONDS
-from store.bulk import insert_rows, replacing
+from store.bulk import replacing
 from store.database import now
 from store.schema.evidence import results, sightings, sources
 from store.schema.queue import jobs
+from tests.support.rows import insert_rows
 
 _TIMES = {
     sightings: "seen_at",

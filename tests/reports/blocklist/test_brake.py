@@ -16,11 +16,11 @@ from reports.blocklist.suspects import Bunch, Kinship, Tally, trait, weigh
 from reports.blocklist.targets import parse_target
 from reports.changes.record import read_changes
 from store import versions
-from store.bulk import insert_rows
 from store.database import Store, open_store
 from store.keys import key_of
 from store.schema.evidence import pictures, sightings
 from tests.support.clock import DAY
+from tests.support.rows import insert_rows
 from tests.support.verdicts import set_verdicts, sites
 
 

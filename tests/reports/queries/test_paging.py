@@ -10,9 +10,9 @@ from reports.queries import keyset, pages
 from reports.queries.orders import SourceOrder
 from reports.queries.sources import SourceFilter, list_sources
 from reports.summaries.name_search import index_names, note_names
-from store.bulk import insert_rows
 from store.codes import Verdict
 from store.schema.evidence import sources
+from tests.support.rows import insert_rows
 
 FILTERS = st.builds(
     SourceFilter,
