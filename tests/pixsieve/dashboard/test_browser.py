@@ -48,7 +48,7 @@ def test_a_person_scans_a_site_and_then_allows_it(pixsieve, web, faces, page):
         assert "faces.test" in server.feed().text
 
         fetched = len(web.log)
-        page.get_by_role("link", name="faces.test").click()
+        page.locator("#sources").get_by_role("link", name="faces.test").click()
         expect(page.locator("h1")).to_have_text("faces.test adult")
         page.get_by_label("Note").fill(MARKUP)
         page.get_by_role("button", name="Allow", exact=True).click()
