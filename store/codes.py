@@ -5,6 +5,9 @@ from enum import StrEnum
 FRAMED = "framed "
 """In front of the URL shape of a page that another one embeds."""
 
+GUESSED = "guess"
+"""How a URL was found that nothing names, such as /sitemap.xml. It is no failure if it is not there."""
+
 
 class JobState(StrEnum):
     RUNNING = "running"

@@ -9,8 +9,8 @@ from math import inf
 from statistics import median
 from typing import NamedTuple
 
-from scheduler.crawl.shapes import host_of, is_service, path_of, picture_key
-from scheduler.crawl.site_map import SITEMAP_LEVEL, Page, PageKind, SiteMap
+from scheduler.crawl.shapes import are_numbered_alike, host_of, is_service, path_of, picture_key
+from scheduler.crawl.site_map import LITTLE_TEXT, SITEMAP_LEVEL, Page, PageKind, SiteMap
 from store.codes import FRAMED, Mark, Reason
 from store.names.urls import is_address
 from store.queue.visits import Shown
@@ -88,6 +88,9 @@ class Content:
         for one in placed:
             if one.page not in (pages := self.shown_on[one.key])[-1:]:
                 pages.append(one.page)
+        self._linked = Counter(
+            one.page for one in placed if one.picture.link and path_of(one.picture.link) != "/"
+        )
         roles = self._roles(placed)
         for sitemap in site.sitemaps:
             for picture in sitemap.pictures:
@@ -123,13 +126,14 @@ class Content:
         page = self._site.find(one.picture.link) if one.picture.link else None
         if page is None or page is one.page or self._site.is_in_menu(page) or is_service(page.url):
             return None
-        return page
+        # In a reader or a slide show, a page's own picture leads to the next page.
+        return None if self._linked[one.page] == 1 and are_numbered_alike(page.url, one.page.url) else page
 
     def _roles(self, placed: Sequence[Placed]) -> list[tuple[Placed, Role]]:
         site, roles, unlinked, outbound = self._site, [], [], []
         pages_of_shape = Counter(page.shape for page in site.read)
         ways_out = {page.shape for page in site.pages if _leads_away(page)} - pages_of_shape.keys()
-        trusted = set()
+        trusted, framed = set(), []
         rows = Counter(one.page for one in placed if one.picture.link and not one.picture.mark)
         for one in placed:
             picture, pages = one.picture, self.shown_on[one.key]
@@ -147,8 +151,10 @@ class Content:
                 roles.append((one, Role.DOUBTFUL if target and not leaves else Role.AD))
             elif leaves:
                 outbound.append(one)
-            elif one.page.shape.startswith(FRAMED) or picture.via == "document":
+            elif picture.via == "document":
                 roles.append((one, Role.DOUBTFUL))
+            elif one.page.shape.startswith(FRAMED):
+                framed.append(one)
             # If its page cannot be read, it may be an ad that counts clicks, unless it is one of a row.
             elif target and (target.shape in pages_of_shape or (at_home and rows[one.page] >= ROW_PICTURES)):
                 roles.append((one, Role.PREVIEW))
@@ -166,7 +172,20 @@ class Content:
             is_own = host in own or _is_all_they_show(pictures, with_own, pages_of_shape)
             roles += [(one, Role.OWN if is_own else Role.DOUBTFUL) for one in pictures]
         with_own = {one.page for one, role in roles if role is Role.OWN and one.picture.via != "og"}
+        roles += self._framed_roles(framed, trusted, with_own)
         return [*roles, *self._outbound_roles(outbound, with_own)]
+
+    def _framed_roles(
+        self, framed: Sequence[Placed], trusted: set[str], with_own: set[Page]
+    ) -> Iterator[tuple[Placed, Role]]:
+        """A frame of the site's own may hold an ad, or be the viewer of a page that has little else."""
+        counts = Counter(one.page for one in framed)
+        for one in framed:
+            parent = one.page.parent
+            text = parent.visit.text if parent and parent.visit else 0
+            is_viewer = parent not in with_own and text <= LITTLE_TEXT + CAPTION_TEXT * counts[one.page]
+            at_home = one.host in trusted or self._is_own_host(one.host)
+            yield one, Role.OWN if is_viewer and at_home else Role.DOUBTFUL
 
     def _outbound_roles(
         self, outbound: Sequence[Placed], with_own: set[Page]

@@ -203,12 +203,13 @@ class _Crawl:
             wanted = max(int(DRAWS_TO_CLEAR * share), share > 0.01 or len(group.clusters) > 2)
             if group.role is Role.OWN:
                 wanted = max(wanted, min(len(group.clusters), ceil(PAGES_TO_CLEAR * share)))
+            elif not group.is_own:
+                doubt = group.weight / (group.weight + draws.weight) * (group.role is Role.DOUBTFUL)
+                wanted = max(OTHER_PROBES, int(DRAWS_TO_CLEAR * doubt / 2))
             flagged, total = flags.get(numbers[group], (0, 0))
             if flagged and 4 * flagged >= total:
                 wanted = max(wanted, min(FOLLOW_UP_DRAWS, total + 3))
-            taken += draws.take(
-                group, (wanted if group.is_own or flagged else OTHER_PROBES) - draws.taken(group)
-            )
+            taken += draws.take(group, wanted - draws.taken(group))
         return taken
 
     def _pages(self, number: int) -> list[Lead]:

@@ -17,6 +17,7 @@ _SIZE = re.compile(
     r"(?<=[?&])(?:w|h|width|height|resize|fit|crop|q|quality|dpr|fm|format|auto|ssl|strip|ver|lang)=[^&]*+&?"
     r"|-\d{2,4}x\d{2,4}(?=\.\w{3,4}(?:\?|\Z))|/(?:[wh]_\d+[^/]*+|\d{2,4}x\d{2,4})(?=/)"
 )
+_PAGE_NUMBER = re.compile(r"(?:[?&](?:page|pg|p)=|/(?:page[/-])?)\d{1,3}/?\Z")
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?)\Z")
 _SERVICE = re.compile(
     r"[/=](?:log[-_]?in|sign[-_]?(?:in|up)|register|join|subscribe|(?:my[-_]?)?account|cart|basket|search|"
@@ -62,6 +63,12 @@ def picture_key(url: str) -> str:
 def is_service(url: str) -> bool:
     """A page that ordinary sites keep crawlers out of, and that shows no pictures."""
     return _SERVICE.search(path_of(url)) is not None
+
+
+def are_numbered_alike(one: str, other: str) -> bool:
+    """Whether they differ only in a page number at the end, which the first page may lack."""
+    stems = [{url.rstrip("/"), _PAGE_NUMBER.sub("", url).rstrip("/")} for url in (one, other)]
+    return any(path_of(f"{stem}/").strip("/") for stem in stems[0] & stems[1])
 
 
 def is_sign_in(url: str) -> bool:

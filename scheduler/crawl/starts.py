@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from store.codes import Kind, Reason
+from store.codes import GUESSED, Kind, Reason
 from store.names.source_names import SourceNamer, front_page
 from store.names.urls import is_address, parse_url
 from store.queue.job_options import JobOptions
@@ -84,6 +84,7 @@ def sitemap_leads(front: Visit | None, visits: Sequence[Visit]) -> list[Lead]:
     """Those that robots.txt names, or else the usual one; of an index's numbered parts, one of each sort."""
     asked = [visit for visit in visits if visit.kind == Kind.SITEMAP or visit.is_sitemap]
     named = [url for visit in visits for url in visit.sitemaps]
+    via = "link" if named else GUESSED
     if not named and front and front.final_url:
         named = [f"{parse_url(front.final_url).origin}/sitemap.xml"]
     sorts = {_NUMBER.sub("", visit.url) for visit in asked if not visit.sitemaps}
@@ -93,7 +94,9 @@ def sitemap_leads(front: Visit | None, visits: Sequence[Visit]) -> list[Lead]:
         for url in reversed(named)
         if url not in urls and (sort := _NUMBER.sub("", url)) not in sorts
     }
-    return [Lead(Kind.SITEMAP, url) for url in sorted(new.values())[: max(0, MAX_SITEMAPS - len(asked))]]
+    return [
+        Lead(Kind.SITEMAP, url, via=via) for url in sorted(new.values())[: max(0, MAX_SITEMAPS - len(asked))]
+    ]
 
 
 def parts_like(sitemap: Visit, visits: Sequence[Visit]) -> int:

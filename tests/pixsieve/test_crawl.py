@@ -169,6 +169,11 @@ def test_a_crawl_stays_on_its_site_and_within_max_pages(crawled):
     assert 10 < len(crawled.web.paths("endless.test")) <= 30 + 1
 
 
+def test_a_guessed_sitemap_that_is_not_there_is_no_failure(crawled):
+    assert "/sitemap.xml" in crawled.web.paths("clean.test")
+    assert crawled.pixsieve.json("report", "failures", "--source", "clean.test") == []
+
+
 def test_a_self_labelled_site_goes_to_review(crawled):
     assert crawled.sources["labelled.test"]["review"]
 

@@ -113,7 +113,7 @@ def test_a_clean_crawl_that_ends_after_a_later_one_releases_nothing(pixsieve, we
 def test_robots_txt_sends_a_site_to_review_and_a_recheck_keeps_ignore_robots(pixsieve, web, faces, ordinary):
     url = web.site("a.test", faces[:24])
     web.add("a.test", "/robots.txt", Reply("User-agent: *\nDisallow: /gallery/"))
-    assert "scan it again with --ignore-robots" in pixsieve.drill().run("scan", url, *web.options).stderr
+    assert "scan it again with --ignore-robots" in pixsieve.drill().run("scan", url, *web.options).stdout
     source = pixsieve.sources("--review")["a.test"]
     assert (source["cause"], source["title"]) == ("robots", "A page")
     pixsieve.run("scan", url, "--ignore-robots", *web.options)
@@ -126,6 +126,6 @@ def test_robots_txt_sends_a_site_to_review_and_a_recheck_keeps_ignore_robots(pix
 
 def test_a_cdn_that_was_just_tried_is_not_told_to_be_tried(pixsieve, web, faces):
     urls = web.photos("pictures.test", faces[:8])
-    assert "`pixsieve scan --mixed` crawls it" in pixsieve.drill().run("scan", *urls, *web.options).stderr
-    advice = pixsieve.run("scan", "--mixed", *web.options).stderr
+    assert "`pixsieve scan --mixed` crawls it" in pixsieve.drill().run("scan", *urls, *web.options).stdout
+    advice = pixsieve.run("scan", "--mixed", *web.options).stdout
     assert ("--mixed" in advice, "It has no pages to crawl" in advice) == (False, True)

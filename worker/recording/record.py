@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, select
 from reports.summaries.trends import note_endings
 from reports.verdicts.policy import hold_policy
 from reports.verdicts.sightings import keep_as_partial
-from store.codes import Kind, Outcome, Reason
+from store.codes import GUESSED, Kind, Outcome, Reason
 from store.database import now
 from store.keys import crawl_key, lane_key
 from store.names.s3_urls import ObjectName, parse_s3
@@ -100,7 +100,9 @@ class _Recording:
                 self._retry(item)
             case Failure() if item.kind is not Kind.LISTING:
                 unsorted = (item.kind is Kind.OBJECT or item.context.whole) and not item.has_image_name
-                ending = self._findings.failure(item, outcome_of(result.reason, unsorted=unsorted), result)
+                outcome = outcome_of(result.reason, unsorted=unsorted)
+                guessed = item.context.via == GUESSED
+                ending = self._findings.failure(item, Outcome.SKIPPED if guessed else outcome, result)
                 if item.crawl_id is not None or self._is_whole_site(item):
                     self._visits.append((item.crawl_id, plain_visit(item, self._work, result)))
                 self._end(item, ending)

@@ -229,3 +229,22 @@ def test_an_unusual_port_earns_its_name_no_exception(origin, fair):
     pages = posts(30, lambda: pictures("pet", 4), f"{origin}/post/")
     found = crawl(pages | {f"{origin}/": pages["/"]}, f"{origin}/").found
     assert (found.verdict, found.fairly_clean) == ("clean", fair)
+
+
+@pytest.mark.parametrize(("text", "listed"), [("", True), (PROSE, False)], ids=["viewer", "article"])
+def test_a_frame_holds_a_pages_own_pictures_only_if_the_page_has_little_else(text, listed):
+    frames = {f"/embed/{n}": pictures("hot", 4) for n in range(40)}
+    menu = links(f"/about-{name}" for name in "abcde")
+    pages = {f"/post/{n}": f'{menu}{text}<iframe src="/embed/{n}"></iframe>' for n in range(40)}
+    covers = "".join(f'<a href="{url}">{pictures("cover", 1)}</a>' for url in pages)
+    assert outcome({"/": covers, **pages, **frames}) == ("adult" if listed else "mixed?")
+
+
+def test_a_picture_that_turns_the_page_belongs_to_the_page_that_shows_it():
+    pages = {}
+    for book in range(100, 140):
+        urls = [f"/book/title{book}x", *(f"/book/title{book}x?page={n}" for n in range(2, 12))]
+        for url, following in zip(urls, [*urls[1:], urls[0]], strict=True):
+            pages[url] = f'<a href="{following}">{pictures("hot" if "?" in url else "cover", 1)}</a>'
+    ending = crawl({"/": links(url for url in pages if "?" not in url), **pages})
+    assert ending.found.verdict == "adult"
