@@ -22,15 +22,12 @@ SITES = ("first.test", "rotated.test", "killed.test", "before-rotation.test", "a
 
 
 def add_site(web, host, blobs):
-    """The server is the crawler's proxy too, so a route is a whole URL. Each page shows a foreign picture."""
-    routes = {f"/{number}.jpg": blob for number, blob in enumerate(blobs)}
-    for start in range(0, len(blobs), 4):
-        routes[f"/{start}.html"] = page(
-            [f"/{start + n}.jpg" for n in range(4)] + ["http://photos.example/a.jpg"]
-        )
-    routes["/"] = page(links=[path for path in routes if path.endswith(".html")])
-    for path, route in routes.items():
-        web.add(host, f"http://{host}{path}", route)
+    """The server is the crawler's proxy too, so a route is a whole URL. The pictures are on a second host."""
+    pictures = [f"http://media.{host}/{number}.jpg" for number in range(len(blobs))]
+    pages = {f"http://{host}/{at}.html": page(pictures[at : at + 4]) for at in range(0, len(blobs), 4)}
+    routes = {**dict(zip(pictures, blobs, strict=True)), **pages, f"http://{host}/": page(links=pages)}
+    for url, route in routes.items():
+        web.add(url.split("/")[2], url, route)
 
 
 def test_a_resolver_blocks_what_was_looked_up_also_across_rotations_and_a_kill(pixsieve, web, faces):
@@ -92,7 +89,8 @@ def test_a_resolver_blocks_what_was_looked_up_also_across_rotations_and_a_kill(p
             with served.store.read() as connection:
                 visits = connection.execute(select(traffic.c.name, traffic.c.visits)).all()
             changes = served.get("/changes")["items"]
-        assert "127.0.0.1 photos.example. A IN" in log.read_text()
+        assert "127.0.0.1 media.after-rotation.test. A IN" in log.read_text()
     assert sorted(visits) == [(host, 1) for host in sorted(SITES)]
-    assert sorted(change["name"] for change in changes if change["kind"] == "listed") == sorted(SITES)
-    assert "http://photos.example/" not in web.paths("photos.example")
+    recorded = [change["name"] for change in changes if change["kind"] == "listed"]
+    assert [recorded.count(host) for host in SITES] == [1] * len(SITES)
+    assert not any(f"http://media.{host}/" in web.paths(f"media.{host}") for host in SITES)
