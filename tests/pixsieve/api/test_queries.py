@@ -17,7 +17,10 @@ def test_sources_are_those_of_the_command_line(scanned, sort):
     rows = scanned.every("/sources", sort=sort, limit=2)
     printed = scanned.pixsieve.json("report", "sources", "--sort", sort)
     assert len(rows) == 5
-    assert rows == [{"override": None, **row} for row in printed]
+    open_, listed = {"blocked": False, "rule": None}, {"faces.test": {"blocked": True, "rule": "faces.test"}}
+    assert rows == [
+        {"override": None, "list": None, **listed.get(row["source"], open_), **row} for row in printed
+    ]
 
 
 def test_sources_are_filtered(scanned):
