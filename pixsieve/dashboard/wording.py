@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from pixsieve.cli.output import printable
 from pixsieve.dashboard.advice import advice_for, health_of, plain
+from reports.blocklist.brake import MEANWHILE
 from reports.queries.places import place_in_words
 from store.codes import JobState, Outcome
 
@@ -87,6 +88,11 @@ def subject(job: dict[str, Any]) -> str:
     return _RECHECK.sub(r"(the \1 sources)", job["inputs"]) or "(found by a watch)"
 
 
+def what_is_held(message: str) -> str:
+    """Without the commands that follow."""
+    return "".join(message.partition(MEANWHILE)[:2])
+
+
 FILTERS: dict[str, Callable[..., object]] = {
     "counted": counted,
     "date": date,
@@ -95,6 +101,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "subject": subject,
     "advice": advice_for,
     "plain": plain,
+    "what_is_held": what_is_held,
     "health": health_of,
     "number": count,
     "percent": percent,

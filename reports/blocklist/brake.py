@@ -12,6 +12,7 @@ from store.schema.blocklist import list_parts, subscriptions, waiting_entries
 COLUMNS = ("id", "why", "number", "names")
 HOLDS_SHOWN = 3
 NAMES_SHOWN = 20
+MEANWHILE = "Filters go on without that."
 OF_SUBSCRIPTION = "subscription"
 
 
@@ -54,7 +55,7 @@ def why_held(connection: Connection, parts: Collection[Part] = tuple(Part)) -> s
 
 
 def held_message(*reasons: str) -> str:
-    return " ".join([*reasons, "Filters go on without that.", HOW_TO_CONFIRM])
+    return " ".join([*reasons, MEANWHILE, HOW_TO_CONFIRM])
 
 
 def list_holds(connection: Connection) -> list[dict[str, Any]]:

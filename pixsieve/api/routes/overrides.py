@@ -148,7 +148,7 @@ def get_overrides(
     "/overrides",
     dependencies=ADMIN,
     response_model=list[Ruled],
-    responses={409: {"model": ReachesOtherNames}},
+    responses={409: {"model": ReachesOtherNames | Error}},
 )
 def set_override(new: NewOverride, server: Server, caller: Who) -> Any:
     """All or none. The token's name is the author. If other names would change, it takes `confirm`."""
