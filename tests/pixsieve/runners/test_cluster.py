@@ -61,7 +61,8 @@ def test_pause_and_cancel_take_all_work_back_at_once(running, web):
     run("jobs", "cancel", job_id)
     assert running.batches() == []
     job = running.pixsieve.json("jobs", "wait", job_id, code=1)
-    assert (job["state"], job["done"], job["failed"]) == ("cancelled", 20_000, 0)
+    assert (job["state"], job["failed"], job["done"] < 20_000) == ("cancelled", 0, True)
+    assert job["flagged"] + job["clear"] + job["skipped"] == 20_000
     assert len(web.visits("big.test")) < 10_000
 
 
