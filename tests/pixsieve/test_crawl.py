@@ -79,7 +79,7 @@ def build(web, faces, ordinary):
     web.add(
         "partly.test",
         "/robots.txt",
-        Reply("User-agent: pixsieve\nDisallow: /gallery/0.html\nDisallow: /img/1"),
+        Reply("User-agent: pixsieve\nDisallow: /gallery/0.html\nDisallow: /img/*1.jpg"),
     )
     web.site("labelled.test", ordinary)
     web.add("labelled.test", "/", page(links=[f"/gallery/{n}.html" for n in range(0, 60, 4)], extra=RATING))
@@ -161,7 +161,7 @@ def test_nothing_is_asked_twice_or_against_robots_txt(crawled):
     assert crawled.web.paths("closed.test") == ["/robots.txt"]
     paths = crawled.web.paths("partly.test")
     assert len(paths) == len(set(paths))
-    assert not [path for path in paths if path.startswith(("/gallery/0.html", "/img/1"))]
+    assert not [path for path in paths if path.endswith(("/gallery/0.html", "1.jpg"))]
 
 
 def test_a_crawl_stays_on_its_site_and_within_max_pages(crawled):
