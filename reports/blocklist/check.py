@@ -123,6 +123,7 @@ def _explained(
         does = "has" if decision.blocked else "makes an exception for"
         since = iso(find_subscription(connection, decision.list).updated_at)
         why = f"the subscribed list {decision.list} {does} {decision.name}"
+        why += "" if decision.blocked else _only_in_our_list(decision.name)
         return {"why": why, "rule": decision.name, "since": since}
     if decision.by:
         # It may have ended since the rules were read.
@@ -150,15 +151,16 @@ def _by_verdict(connection: Connection, decision: Decision) -> dict[str, Any]:
     if source.verdict == Verdict.MIXED:
         why = f"this image is flagged, and {why}"
     elif not decision.blocked:
-        why += (
-            ", so it is excepted from its blocked parent, but only where that leaves your other lists alone. "
-            f"`pixsieve allow {source.name}` opens it everywhere"
-        )
+        why += f", so it is excepted from its blocked parent{_only_in_our_list(source.name)}"
     elif not source.flagged:
         why = f"{source.name} is {source.verdict}: {source.reason}"
     expires = source.evidence_at and source.evidence_at + verdict_rules(connection).expiry_days * DAY_SECONDS
     times = {"since": iso(source.since), "expires": iso(expires)}
     return {"why": why, "rule": source.name, "note": source.problem, **times}
+
+
+def _only_in_our_list(name: str) -> str:
+    return f", but only where that leaves your other lists alone. `pixsieve allow {name}` opens it everywhere"
 
 
 def _by_override(connection: Connection, target: Target) -> dict[str, Any]:

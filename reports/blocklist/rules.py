@@ -146,10 +146,12 @@ class Rules:
     def domains_with_allows(self) -> dict[str, bool]:
         """`domains`, for a filter in which an exception opens a name in all other lists too.
 
-        Only a person may do that, so a clean subdomain stays under its parent's block.
+        Only a person may do that, so a clean subdomain or a subscribed list's exception stays blocked.
         """
         (domains, nested), states = self._outline, self._states
-        automatic = {name for name in nested if not states[name] and self.for_host(name).by is Ground.VERDICT}
+        automatic = {
+            name for name in nested if not states[name] and self.for_host(name).by is not Ground.OVERRIDE
+        }
         if not automatic:
             return domains
         needed = dict(domains)
@@ -177,6 +179,11 @@ class Rules:
     def urls(self) -> list[UrlEntry]:
         """Blocked URLs that no blocked domain covers, and the exceptions to either; sorted."""
         return self._url_entries[0]
+
+    @property
+    def urls_with_allows(self) -> list[UrlEntry]:
+        """`urls`, with only a person's exceptions: see `domains_with_allows`."""
+        return [one for one in self.urls if one.blocked or self._for_place(one.place).by is Ground.OVERRIDE]
 
     @property
     def private_urls(self) -> int:

@@ -459,9 +459,8 @@ class Pixsieve(RuleBasedStateMachine):
         serial, records = int(re.search(r"SOA \S+ \S+ (\d+)", zone)[1]), re.findall(".* CNAME .*", zone)
         assert serial >= self.zone[0] + (records != self.zone[1])
         self.zone = serial, records
-        if not self.feeds.blocklist().held:  # no verdict may open a name in other lists too
+        if not self.feeds.blocklist().held:  # only a person's allow may open a name in other lists too
             allows = [target for target, one in self.in_force().items() if one.action is Action.ALLOW]
-            allows += [name for name, blocked in self.subscribed.items() if not blocked]
             for name in re.findall(r"(\S+) CNAME rpz-passthru", zone):
                 assert any(is_within(name, allowed) for allowed in allows), name
 
@@ -633,7 +632,7 @@ def test_a_tour_of_the_machine_reaches_the_states_that_matter(new_machine, reach
         (machine.step_clock, 2 * HOUR),
         (
             machine.update_subscribed_list,
-            {"shop.test": True, "shop.test/pics": False, "blogs.test": True},
+            {"shop.test": True, "shop.test/pics": False, "blogs.test": True, "ok.other.test": False},
             True,
         ),
         (machine.confirm,),

@@ -88,7 +88,7 @@ def test_a_list_stands_under_rulings_and_above_verdicts_and_is_one_change(store,
     shut = ["site699.test", "a.site000.test", "clean.test", "big.test", "bad.big.test"]
     open_ = ["health.test", "ok.big.test", "blogspot.com", "x.test", "site700.test"]
     assert blocked(store, *shut, *open_) == shut
-    assert "server=/ok.big.test/#\n" in published_list(store).text("dnsmasq").text
+    assert "||big.test^$denyallow=ok.big.test\n" in published_list(store).text("adguard").text
     with store.snapshot() as connection:
         assert check(connection, "www.site350.test")["why"] == "the subscribed list vendor has site350.test"
         assert ruled_or_listed(connection, [*sites(701), *shut, *open_]) == {
@@ -104,6 +104,29 @@ def test_a_list_stands_under_rulings_and_above_verdicts_and_is_one_change(store,
     assert [item.host for item in recheck_items(store, is_mixed())] == ["mixed.test"]
     load(store, tmp_path / "other", ["ok.big.test", "https://x.test/gallery/"], "other")
     assert blocked(store, "ok.big.test", "x.test", "x.test/gallery/1") == ["ok.big.test", "x.test/gallery/1"]
+
+
+def test_only_a_persons_allow_opens_a_name_in_the_filters_other_lists(store, tmp_path):
+    excepted = ["ok.big.test", "big.test/advice"]
+    load(store, tmp_path / "list", ["||big.test^", *(f"@@||{name}^" for name in excepted)])
+
+    def opened_in(name):
+        with store.snapshot() as connection:
+            answer = check(connection, name)
+        assert not answer["blocked"]
+        return answer, {one["filter"] for one in answer["filters"] if not one["blocked"]}
+
+    overriding = {"rpz", "unbound", "dnsmasq", "adblock", "ut1"}
+    for format in overriding:
+        text = "".join(published_list(store).text(format).parts.values())
+        assert "big.test" in text and not any(name in text for name in excepted), format
+    for name in ("ok.big.test", "big.test/advice/1"):
+        answer, filters = opened_in(name)
+        assert answer["partly"] and "squid+squid-urls" in filters and filters.isdisjoint(overriding)
+    assert "`pixsieve allow ok.big.test` opens it everywhere" in opened_in("ok.big.test")[0]["why"]
+    set_overrides(store, Action.ALLOW, list(map(parse_target, excepted)), author="ann")
+    assert opened_in("ok.big.test")[1] >= overriding
+    assert "ut1" in opened_in("big.test/advice/1")[1]
 
 
 def test_the_brake_holds_a_list_that_shrinks_also_in_steps_and_nothing_else(store, tmp_path):

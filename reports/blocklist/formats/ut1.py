@@ -30,7 +30,11 @@ _SERVICE_LABEL = re.compile(r"^(?:www|web|ftp)\d*\.")
 def ut1(rules: Rules) -> Draft:
     # Both readers let `allowed` beat every other category.
     (blocked, excepted), addresses = two_lists(rules.domains_with_allows), ipv4_addresses(rules)
-    found = [(entry.blocked, line) for entry in outside_exceptions(rules.urls) if (line := _line(entry))]
+    found = [
+        (entry.blocked, line)
+        for entry in outside_exceptions(rules.urls_with_allows)
+        if (line := _line(entry))
+    ]
     urls, excepted_urls = ([line for state, line in found if state is wanted] for wanted in (True, False))
     parts = {"adult/domains": [*blocked, *addresses], **_url_files("adult", urls)}
     parts |= {"allowed/domains": excepted, **_url_files("allowed", excepted_urls)}
