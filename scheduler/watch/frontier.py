@@ -16,13 +16,14 @@ from scheduler.watch.traffic import lock_visited_hosts
 from store.bulk import among, update_all
 from store.codes import CLUSTER_POOL, URGENT_PRIORITY, CrawlState, JobState
 from store.database import Store
-from store.keys import crawl_key
+from store.keys import crawl_key, key_of
 from store.names.machine_names import is_machine_name
 from store.queue.clock import queue_time
 from store.queue.items import add_items
 from store.queue.job_options import JobOptions
 from store.queue.processes import Role, live_processes
 from store.schema.crawls import crawls
+from store.schema.evidence import results
 from store.schema.queue import batches, jobs, lanes
 from store.schema.watching import visited_hosts
 
@@ -82,7 +83,19 @@ def _ended(connection: Connection, queued: Sequence[Row[Any]]) -> list[Row[Any]]
     )
     live = select(jobs.c.id).where(jobs.c.state.in_([JobState.RUNNING, JobState.PAUSED]))
     done, job_ids = set(connection.scalars(over)), set(connection.scalars(live))
-    return [host for host in queued if keys[host.name] in done or host.job_id not in job_ids]
+    # A front page that is a picture begins no crawl.
+    fronts = {host.name: key_of(site_item(host.host).url) for host in queued}
+    scored = among(connection, results.c.key, fronts.values()) & results.c.sha256.is_not(None)
+    pictures = {
+        (row.key, row.job_id) for row in connection.execute(select(*results.c["key", "job_id"]).where(scored))
+    }
+    return [
+        host
+        for host in queued
+        if keys[host.name] in done
+        or host.job_id not in job_ids
+        or (fronts[host.name], host.job_id) in pictures
+    ]
 
 
 def _end_turns(ended: Sequence[Row[Any]], connection: Connection) -> None:

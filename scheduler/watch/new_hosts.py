@@ -36,11 +36,11 @@ def unjudged(connection: Connection, names: Collection[str]) -> set[str]:
 def untried(connection: Connection, named: Mapping[NewItem, str]) -> set[NewItem]:
     """Those that are new, or have rested since their last try. Each comes with its source's name."""
     time, keys = now(connection), {item: key_of(item.url) for item in named}
-    last = select(*results.c["key", "seen_at", "reason"]).where(
+    last = select(*results.c["key", "seen_at", "reason", "sha256"]).where(
         among(connection, results.c.key, keys.values())
     )
     recent = {
-        row.key: row.seen_at
+        row.key: row
         for row in connection.execute(last)
         if -DAY_SECONDS
         < time - row.seen_at
@@ -49,12 +49,13 @@ def untried(connection: Connection, named: Mapping[NewItem, str]) -> set[NewItem
     crawled = select(sources.c.name).where(
         among(connection, sources.c.name, set(named.values())), sources.c.crawl_tried_at > time - REST_SECONDS
     )
-    # A front page that was read proves little if its job was then cancelled.
+    # A front page that was read proves little if its job was then cancelled. A picture begins no crawl.
     ended = set(connection.scalars(crawled))
     return {
         item
         for item, name in named.items()
-        if keys[item] not in recent or (item.kind is Kind.SITE and name not in ended)
+        if keys[item] not in recent
+        or (item.kind is Kind.SITE and name not in ended and not recent[keys[item]].sha256)
     }
 
 

@@ -102,6 +102,24 @@ def test_a_target_that_can_never_work_stops_the_start(pixsieve, target, error):
     assert error in pixsieve.run("serve", "--port", 0, "--watch", target, code=2).stderr
 
 
+def test_a_host_whose_front_page_is_a_picture_gives_up_its_place_and_rests(pixsieve, web, ordinary):
+    web.add("pixel.test", "/", ordinary[0])
+    log = pixsieve.folder / "dns.log"
+    log.write_text(lookups("pixel.test"))
+    with serve_command(pixsieve, on_loopback(web), ["--watch", log]) as served:
+
+        def is_resting():
+            with served.store.read() as connection:
+                host = connection.execute(select(visited_hosts)).first()
+            return host and host.job_id and not host.queued_at and not host.demand
+
+        wait_until(is_resting)
+        due = update(visited_hosts).values(not_before=0, demand=1)
+        served.store.write(lambda connection: connection.execute(due))
+        wait_until(is_resting)
+    assert web.paths("pixel.test").count("/") == 1
+
+
 @pytest.fixture
 def deaf_port():
     with socket.socket() as bound:
