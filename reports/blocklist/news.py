@@ -1,5 +1,6 @@
 """What a publication changes for people, as entries for the record of changes."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
@@ -11,11 +12,12 @@ from reports.blocklist.listings import Listings
 from reports.blocklist.rules import Decision, Ground, Rules, identity_of
 from reports.blocklist.rulings import in_force
 from reports.blocklist.subscribed import listings_near
-from reports.blocklist.targets import names_around
+from reports.blocklist.targets import names_around, url_of
 from reports.changes.kinds import ChangeKind
 from reports.changes.record import NewChange
 from store.bulk import among
 from store.codes import Cause, Verdict
+from store.names.signed_urls import without_signature
 from store.schema.blocklist import entries, rulings
 from store.schema.evidence import sources
 
@@ -36,6 +38,13 @@ def news_of(connection: Connection, new: Mapping[Part, Mapping[str, Entry | None
     names = [name for name in names if name in ruled or _is_listed(old_verdicts.get(name), judged[name])]
     changed = [
         (name, old, now) for name in names if (old := before.of(name))[0] != (now := after.of(name))[0]
+    ]
+    # So does a mixed one, also if its own pictures change in the same moment.
+    shut = {name for name, _, (rank, _) in changed if rank == 2}
+    changed = [
+        (name, old, now)
+        for name, old, now in changed
+        if name in ruled or now[1].name == name or now[1].name not in shut
     ]
     deciding = {one for name, _, (_, decision) in changed for one in (name, decision.name)}
     columns = sources.c["name", "verdict", "cause", "reason", "images", "flagged"]
@@ -58,7 +67,17 @@ def news_of(connection: Connection, new: Mapping[Part, Mapping[str, Entry | None
         elif rank == 1:
             reasons.append("it is a picture, and its addresses are blocked")
         kind = ChangeKind.LISTED if rank > rank_before else ChangeKind.RELEASED
-        yield NewChange(kind, name, "; ".join(reasons) or "nothing is known against it any more")
+        told = _as_told(name) if name in ruled else name
+        yield NewChange(kind, told, "; ".join(reasons) or "nothing is known against it any more")
+
+
+def _as_told(target: str) -> str:
+    """News leaves the premises, so a URL goes without its scheme and without what gives access to it."""
+    if "/" not in target:
+        return target
+    url = url_of(target)
+    unsigned = without_signature(url)
+    return url.origin.partition("://")[2] + (unsigned.path if unsigned else re.split("[?;]", url.path)[0])
 
 
 class _View:

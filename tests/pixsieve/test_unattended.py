@@ -91,6 +91,10 @@ def test_a_resolver_blocks_what_was_looked_up_also_across_rotations_and_a_kill(p
             changes = served.get("/changes")["items"]
         assert "127.0.0.1 media.after-rotation.test. A IN" in log.read_text()
     assert sorted(visits) == [(host, 1) for host in sorted(SITES)]
-    recorded = [change["name"] for change in changes if change["kind"] == "listed"]
-    assert [recorded.count(host) for host in SITES] == [1] * len(SITES)
+    news = [change for change in changes if change["kind"] in ("listed", "released")]
+    assert {change["kind"] for change in news} == {"listed"}
+    # If a picture host is judged before its site, its flagged URLs are listed meanwhile.
+    early = [change["name"] for change in news if "only those pictures" in change["reason"]]
+    assert len(early) == len(set(early) & {f"media.{host}" for host in SITES})
+    assert sorted(change["name"] for change in news) == sorted([*SITES, *early])
     assert not any(f"http://media.{host}/" in web.paths(f"media.{host}") for host in SITES)

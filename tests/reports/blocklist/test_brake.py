@@ -132,3 +132,16 @@ def test_an_upgrade_keeps_what_the_brake_held_and_announces_nothing_old(database
         assert "brake" in check(connection, farm[0])["why"]
     confirm_list(store, "ann")
     assert len(listed(store)) == 64
+
+
+def test_a_mixed_host_that_is_blocked_with_its_parent_is_not_announced_again(store):
+    found_adult(store, ["media.a.test"], 1)
+    set_verdicts(store, "mixed", ["media.a.test"])
+    publish(store)
+    store.write(
+        lambda connection: connection.execute(sightings.update().values(url="https://media.a.test/b.jpg"))
+    )
+    set_verdicts(store, "mixed", ["media.a.test"])
+    found_adult(store, ["a.test"], 1)
+    publish(store)
+    assert news(store) == [("listed", "media.a.test"), ("listed", "a.test")]

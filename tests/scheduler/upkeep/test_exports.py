@@ -5,8 +5,10 @@ import sys
 
 import pytest
 
-from reports.blocklist.overrides import publish
+from reports.blocklist.overrides import publish, set_overrides
 from reports.blocklist.publishing import published_list
+from reports.blocklist.rulings import Action
+from reports.blocklist.targets import parse_target
 from reports.changes.record import read_changes
 from scheduler.upkeep.exports import Export, Exporter
 from scheduler.upkeep.reloads import Reloader
@@ -75,3 +77,11 @@ def test_each_change_of_the_list_is_recorded_once_whoever_publishes(store):
     with store.read() as connection:
         found = [(one["kind"], one["name"]) for one in read_changes(connection)]
     assert found == [("listed", "site000.test"), ("listed", "site001.test"), ("released", "site000.test")]
+
+
+def test_the_news_of_a_blocked_url_is_no_link_and_holds_no_secret(store):
+    urls = ["a.jpg?token=s3cr3t", "download?token=s3cr3t", "get?id=7", "page;jsessionid=s3cr3t"]
+    set_overrides(store, Action.BLOCK, [parse_target(f"https://a.test/{url}") for url in urls], author="ann")
+    with store.read() as connection:
+        names = [one["name"] for one in read_changes(connection)]
+    assert names == ["a.test/a.jpg", "a.test/download", "a.test/get?id=7", "a.test/page"]
