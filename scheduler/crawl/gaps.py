@@ -1,11 +1,11 @@
 """What a crawl could not see of a site. `clean` needs the site's own content, down to its leaf pages."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from reports.verdicts.sample import Gap
 from scheduler.crawl.content import PICTURES_OF_A_FULL_PAGE, Content, Role
-from scheduler.crawl.rendering import is_held_back
+from scheduler.crawl.rendering import is_held_back, shows_more
 from scheduler.crawl.shapes import host_of, is_gallery, is_service, picture_key
 from scheduler.crawl.site_map import LITTLE_TEXT, Page, SiteMap
 from store.codes import Cause, Mark, Reason, Sign
@@ -14,6 +14,8 @@ from store.queue.visits import Visit
 
 TOLERATED_SHARE = 0.25
 UNSEEN_PAGE_WEIGHT = PICTURES_OF_A_FULL_PAGE / 2
+REDIRECTS_OF_A_GATE = 4
+"""Fewer may be the old addresses of one page."""
 _CAUSES: dict[str | None, Cause] = {
     Reason.ROBOTS: Cause.ROBOTS,
     Reason.CHALLENGE: Cause.CHALLENGE,
@@ -53,12 +55,13 @@ def find_gap(site: SiteMap, content: Content, lost: Mapping[Cause, float], probl
         sum(group.weight for group in content.groups if group.is_own) - sum(lost.values()),
     )
     entrances: dict[str, Cause] = {}
+    turned_back = _turned_back(site, content)
     for kind in site.kinds:
         if not kind.tried:
             too_deep = not site.unread(kind.pages) and all(page.shape != kind.shape for page in site.read)
             unseen[Cause.TOO_FEW] += kind.size * (UNSEEN_PAGE_WEIGHT if too_deep else 1)  # type: ignore[assignment]
         for page in kind.tried:
-            if cause_here := _hidden_by(page, content):
+            if cause_here := turned_back.get(page) or _hidden_by(page, content):
                 unseen[cause_here] += kind.weight * UNSEEN_PAGE_WEIGHT  # type: ignore[assignment]
                 # However small it looks from outside, any number of pages may lie behind it.
                 if page.obstacle and cause_here is not Cause.UNREAD and is_gallery(page.url):
@@ -78,6 +81,21 @@ def cause_of(reason: str | None) -> Cause:
     return _CAUSES.get(reason, Cause.UNREAD)
 
 
+def _turned_back(site: SiteMap, content: Content) -> dict[Page, Cause]:
+    """The pages that all redirect to one: to a gate that we do not know, or to the front page."""
+    ends: dict[Page, list[Page]] = defaultdict(list)
+    for page in site.pages:
+        visit = page.rendered or page.plain
+        if visit and visit.final_url and not (page.visit or page.obstacle or is_service(page.url)):
+            ends[site.find(visit.final_url) or page].append(page)
+    causes = {}
+    for end, pages in ends.items():
+        is_gate = end.depth and end.visit and _is_bare(end, end.visit, content)
+        if len(pages) >= REDIRECTS_OF_A_GATE:
+            causes |= dict.fromkeys(pages, Cause.FORBIDDEN if is_gate else Cause.UNREAD)
+    return causes
+
+
 def _hidden_by(page: Page, content: Content) -> Cause | None:
     visit = page.visit
     if visit is None:
@@ -90,15 +108,26 @@ def _hidden_by(page: Page, content: Content) -> Cause | None:
     if Sign.sign_in in visit.signs and _is_bare(page, visit, content) and not is_service(page.url):
         return Cause.FORBIDDEN
     if visit is page.rendered:
-        stuck = {Sign.script_only, Sign.cut_short, Sign.cookie_wall} & set(visit.signs)
-        return Cause.SCRIPTS if stuck and _is_bare(page, visit, content) else None
-    if not is_held_back(page, content):
+        return Cause.SCRIPTS if _is_stuck(page, visit, content) else None
+    if not is_held_back(page, content, visit):
         return None
     # Only a few pages of a kind are tried in the browser, and they speak for the rest.
-    trials = [page.rendered] if page.rendered else [one.rendered for one in page.kind.tried if one.rendered]
-    if trials and any(trial.is_page for trial in trials):
+    tried = [page] if page.rendered else page.kind.tried
+    trials = [(one, one.rendered) for one in tried if one.rendered]
+    if any(trial.is_page and not _is_stuck(one, trial, content) for one, trial in trials):
         return None
-    return _CAUSES.get(trials[0].failure, Cause.SCRIPTS) if trials else Cause.NO_BROWSER
+    return next((_CAUSES.get(trial.failure, Cause.SCRIPTS) for _, trial in trials), Cause.NO_BROWSER)
+
+
+def _is_stuck(page: Page, rendered: Visit, content: Content) -> bool:
+    """Whether even the browser did not get to see it. A rendering holds no scripts to tell of a shell."""
+    cut_short, plain = Sign.cut_short in rendered.signs, page.plain
+    if plain and not shows_more(page):
+        if Sign.script_only in plain.signs and rendered.text <= plain.text:
+            return True
+        if Sign.empty_gallery in plain.signs and cut_short and is_held_back(page, content, plain):
+            return True
+    return (cut_short or Sign.cookie_wall in rendered.signs) and _is_bare(page, rendered, content)
 
 
 def _is_bare(page: Page, visit: Visit, content: Content) -> bool:

@@ -14,11 +14,11 @@ FUTILE_TRIALS = 4
 LINKS_OF_A_GATE = 4
 
 
-def is_held_back(page: Page, content: Content) -> bool:
+def is_held_back(page: Page, content: Content, visit: Visit | None) -> bool:
     """Whether a script or a gate seems to keep the page's pictures from plain HTTP."""
-    if page.visit is None or is_service(page.url):
+    if visit is None or is_service(page.url):
         return False
-    signs, visit = set(page.visit.signs), page.visit
+    signs = set(visit.signs)
     if Sign.script_only in signs or (
         Sign.empty_gallery in signs and not any(one.via == "json" and one.link for one in visit.pictures)
     ):
@@ -40,14 +40,14 @@ class Rendering:
             page.rendered.failure == Reason.NO_BROWSER for page in rendered if page.rendered
         )
         trials = [page for page in rendered if page.plain and page.plain.is_page]
-        self._helped = Counter(page.shape for page in trials if _shows_more(page))
-        self._futile = Counter(page.shape for page in trials if not _shows_more(page))
+        self._helped = Counter(page.shape for page in trials if shows_more(page))
+        self._futile = Counter(page.shape for page in trials if not shows_more(page))
         self._plain = Counter(page.shape for page in site.read if page.plain)
         # A gate that was passed leaves a cookie, which plain HTTP can use.
         self._scripted = Counter(
             page.shape
             for page in trials
-            if _shows_more(page) and page.plain and not GATES & set(page.plain.signs)
+            if shows_more(page) and page.plain and not GATES & set(page.plain.signs)
         )
 
     def second_looks(self) -> list[Page]:
@@ -74,7 +74,7 @@ class Rendering:
 
     def _is_suspect(self, page: Page) -> bool:
         content, visit = self._content, page.visit
-        if is_held_back(page, content):
+        if is_held_back(page, content, visit):
             return True
         if visit is None or is_service(page.url):
             return False
@@ -97,7 +97,7 @@ class Rendering:
         )
 
 
-def _shows_more(page: Page) -> bool:
+def shows_more(page: Page) -> bool:
     plain, rendered = page.plain, page.rendered
     if not (plain and rendered and rendered.is_page):
         return False

@@ -179,7 +179,10 @@ class SiteMap:
 
     def _add_sitemap(self, sitemap: Visit) -> None:
         scale = sitemap.link_scale * parts_like(sitemap, self._visits)
-        for shape, urls in sitemap.links.items():
+        # A copied robots.txt, or a redirect, may lead to the sitemap of another site.
+        ours = tuple(f".{host_of(page.url)}" for page in (self.front, self.entrance))
+        for shape, listed in sitemap.links.items():
+            urls = [url for url in listed if f".{host_of(url)}".endswith(ours)]
             self._sitemap_pages[shape] += round(len(urls) * scale)
             for url in urls:
                 self._add(url, shape, 1, None)

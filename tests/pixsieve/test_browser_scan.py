@@ -36,7 +36,11 @@ def scanned(new_pixsieve, app, faces, ordinary):
         check = web.add("api.test", "/check", Reply(challenge, headers={"Content-Type": "text/html"}))
         prying += f"""<script>const frame = document.createElement("iframe");
         frame.src = "{check}"; document.body.append(frame)</script>"""
+        web.add("data.shut.test", "/robots.txt", Reply("User-agent: *\nDisallow: /"))
+        ask = f"fetch('{web.url('data.shut.test')}').catch(() => root.append('Something went wrong'))"
         sites = [
+            web.add("shut.test", "/", page(extra=f"<div id=root></div><script>{ask}</script>")),
+            web.add("broken.test", "/", page(extra="<div id=root></div><script>missing()</script>")),
             serve_app(web, "faces.test", app, faces[:32], api_host="api.test", gated=True),
             serve_app(web, "food.test", app, ordinary[:48], api_host="api.test", extra=prying, per_album=4),
         ]
@@ -49,6 +53,12 @@ def test_an_app_behind_an_age_button_is_listed_and_an_ordinary_one_is_clean(scan
     verdicts = scanned.pixsieve.verdicts()
     assert (verdicts["faces.test"], verdicts["food.test"]) == ("adult", "clean")
     assert not scanned.web.visits("elsewhere.test")
+
+
+@pytest.mark.parametrize("host", ["shut.test", "broken.test"])
+def test_an_app_that_shows_even_the_browser_nothing_goes_to_review(scanned, host):
+    source = scanned.pixsieve.sources()[host]
+    assert (source["verdict"], source["cause"], source["review"]) == ("unknown", "scripts", True)
 
 
 def test_the_guard_and_robots_txt_hold_for_what_a_page_asks_of_other_hosts(scanned):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from store.codes import Mark, Sign
 from worker.discovery.charsets import decode
+from worker.discovery.furniture import shown_sides
 from worker.discovery.images import Found, ImageCollector, is_image_url
 from worker.discovery.links import Resolver, is_action_label, page_link
 from worker.discovery.markup import Tag, scan
@@ -19,6 +20,7 @@ __all__ = ["MAX_LINKS", "Found", "Page", "Sign", "read_page"]
 
 MAX_LINKS = 2000
 _DOOR_TEXT, _DOOR_LINKS, _DOOR_FRAMES = 300, 4, 4
+_DOOR_SIDE = 400  # pixels: a smaller frame is a banner, a player or a counter
 
 _LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
 _REFRESH = re.compile(
@@ -50,6 +52,7 @@ def read_page(
     around, scripts = Surroundings(), ScriptCollector()
     images, signs = ImageCollector(resolver, around), SignCollector(headers)
     frames: list[str] = []
+    doors: list[str] = []
     links: dict[str, None] = {}
     own = resolver.resolve(url)
     own_link = page_link(own) if own else None
@@ -75,6 +78,7 @@ def read_page(
                     if around.mark is Mark.AD or is_ad_address(link):
                         continue
                     frames.append(link)
+                    doors += [link] * all(side >= _DOOR_SIDE for side in shown_sides(tag.attributes))
                 links[link] = None
     found = images.images
     for image in found:  # A script would make links of the records in its data.
@@ -94,7 +98,7 @@ def read_page(
         if ahead and ahead != own_link:
             forwards = [ahead]
         elif Sign.script_only not in page_signs:  # An app's empty shell may have a frame for ads or a chat.
-            forwards, frames = frames[:_DOOR_FRAMES], []
+            forwards, frames = doors[:_DOOR_FRAMES], [frame for frame in frames if frame not in doors]
     if refresh or forwards:
         page_signs -= {Sign.script_only}
     return Page(

@@ -48,6 +48,8 @@ def test_a_picture_knows_the_page_that_it_leads_to():
         ('<button>No</button><script>b.onclick = () => location = "http://b.test/"</script>', []),
         ('<div id="root"></div><script src="/a.js"></script><iframe src="//b.test/"></iframe>', []),
         (f'{IMG}<iframe src="http://b.test/"></iframe>', []),
+        ('<h1>For sale</h1><iframe width="300" height="250" src="http://b.test/"></iframe>', []),
+        ('<iframe width="100%" height="300" src="http://b.test/"></iframe>', ["http://b.test/"]),
         ('<div class="ad"><iframe src="http://b.test/"></iframe></div>', []),
     ],
 )

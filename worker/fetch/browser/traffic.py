@@ -8,6 +8,7 @@ from functools import cache
 from http import HTTPStatus
 from typing import Any
 
+from store.names.source_names import registrable_domain
 from store.names.urls import BadUrl, Url, parse_url
 from worker.fetch.borrowing import WAIT_SECONDS
 from worker.fetch.browser.assignment import Assignment
@@ -98,7 +99,9 @@ class Traffic:
                 return _blank_image(request.headers.get("Origin", "*")) if kind == "Image" else None
             case Handling.FETCH if not self._budget.is_poll(request):
                 # Ads and counters fail all the time, so only the site's own requests can leave it unseen.
-                needed = on_site and kind not in ("Stylesheet", "Other")
+                # Its API is often on a host of its own, whose robots.txt forbids everything.
+                own = registrable_domain(url.host) == registrable_domain(self._assignment.url.host)
+                needed = (on_site or own) and kind not in ("Stylesheet", "Other")
                 if needed:
                     self._needed[event["requestId"]] = time.monotonic()
                 reply = await self._fetch(request, top=top, on_site=on_site)

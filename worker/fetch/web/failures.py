@@ -26,6 +26,13 @@ NETWORK_ERRORS = (
 )
 SLOW_DOWN = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
 MAX_RETRY_AFTER_SECONDS = 86400
+_REFUSALS = (
+    HTTPStatus.UNAUTHORIZED,
+    HTTPStatus.PAYMENT_REQUIRED,
+    HTTPStatus.FORBIDDEN,
+    HTTPStatus.NOT_ACCEPTABLE,  # ModSecurity's answer to a crawler
+    HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS,
+)
 
 
 def failure_of_error(error: BaseException, timeout: float) -> Failure:
@@ -57,7 +64,7 @@ def failure_of_status(status: int) -> Failure:
     detail = f"HTTP {status}"
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
         return Failure(Reason.NOT_FOUND, detail)
-    if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+    if status in _REFUSALS:
         return Failure(Reason.FORBIDDEN, detail)
     if status == HTTPStatus.TOO_MANY_REQUESTS:
         return Failure(Reason.RATE_LIMITED, detail, retry=True)

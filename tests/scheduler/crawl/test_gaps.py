@@ -1,0 +1,69 @@
+"""Sites whose harmless parts must not speak for what a crawl could not see, or for another site."""
+
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.sites.messages import XML, Response, redirect
+from store.codes import Kind, Sign
+from tests.scheduler.crawl.test_sampling import FRONT, PROSE, Site, links, outcome, pictures, posts
+from tests.support.crawling import Crawler
+
+EMPTY_GALLERY = '<div id="gallery"></div><script src="/app.js"></script>'
+
+
+def behind_covers(gallery):
+    pages = posts(20, lambda: "", "/list/")
+    for number, url in enumerate(list(pages)[1:]):
+        leaves = {f"/set/{number}{leaf}": gallery() for leaf in range(10)}
+        pages |= {url: pictures("cover", 4) + links(leaves), **leaves}
+    return pages
+
+
+@pytest.mark.parametrize("status", [402, 403, 406, 451])
+def test_a_site_that_refuses_us_goes_to_review(status):
+    assert outcome({"/": Response(status=status)}) == "unknown?"
+
+
+@pytest.mark.parametrize(("end", "expected"), [("/warning", "unknown?"), ("/", "unknown")])
+def test_covers_clear_nothing_while_the_galleries_all_redirect_to_one_page(end, expected):
+    gate = {"/warning": "<form method=post><button>Go on</button></form>"}
+    assert outcome(behind_covers(lambda: redirect(end)) | gate) == expected
+
+
+class RefusedItsData(Crawler):
+    def render(self, url):
+        url, page = self.get(url)
+        return url, replace(page, text=page.text.partition("<script")[0])
+
+    def _visit(self, lead, context):
+        visit = super()._visit(lead, context)
+        return replace(visit, signs=[*visit.signs, Sign.cut_short]) if lead.kind is Kind.RENDER else visit
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        posts(60, lambda: EMPTY_GALLERY),
+        behind_covers(lambda: PROSE + EMPTY_GALLERY),
+        behind_covers(lambda: pictures("cover", 1) + EMPTY_GALLERY),
+    ],
+)
+def test_galleries_that_stay_empty_because_their_data_is_refused_go_to_review(pages):
+    found = RefusedItsData(Site(pages)).crawl(FRONT).found
+    assert (found.verdict, found.cause, found.review) == ("unknown", "scripts", True)
+
+
+@pytest.mark.parametrize(("own", "other", "expected"), [("pet", "hot", "clean"), ("hot", "pet", "adult")])
+@pytest.mark.parametrize(
+    "way",
+    [
+        {"/robots.txt": "Sitemap: http://b.test/sitemap.xml"},
+        {"/sitemap.xml": redirect("http://b.test/sitemap.xml")},
+    ],
+)
+def test_the_sitemap_of_another_site_says_nothing_of_this_one(own, other, expected, way):
+    theirs = {f"http://b.test/set/{number}": pictures(other, 5) for number in range(300)}
+    entries = "".join(f"<url><loc>{url}</loc></url>" for url in theirs)
+    theirs["http://b.test/sitemap.xml"] = Response(f"<urlset>{entries}</urlset>", XML)
+    assert outcome(posts(20, lambda: pictures(own, 4)) | theirs | way) == expected
