@@ -43,6 +43,7 @@ NEXT_STEPS: dict[str, str] = {
     Cause.ROBOTS: "Look at it yourself, or scan it again with --ignore-robots if you may.",
     Cause.NO_BROWSER: "`pixsieve doctor` says what to install. Then scan it again.",
     Cause.SHARED: "`pixsieve export urls` lists its flagged pictures.",
+    Cause.TOO_DEEP: "Scan it again with a larger --depth.",
     Cause.TOO_FEW: "`pixsieve report source {name}` shows its pictures.",
 }
 _UNCRAWLED = (

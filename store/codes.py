@@ -126,6 +126,7 @@ class Cause(StrEnum):
     SCRIPTS = "scripts"
     OBSCURED = "obscured"
     """Its pictures are blurred, or packed into sprites."""
+    TOO_DEEP = "too_deep"
     UNREAD = "unread"
     TOO_FEW = "too_few"
     EXPIRED = "expired"

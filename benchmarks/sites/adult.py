@@ -10,8 +10,8 @@ from benchmarks.sites.ads import Placement
 from benchmarks.sites.delivery import SCRIPTS, Delivery
 from benchmarks.sites.gates import Gate
 from benchmarks.sites.host import Host, Sitemap
-from benchmarks.sites.messages import document, fixed
-from benchmarks.sites.page import Card, Page
+from benchmarks.sites.messages import Response, document, fixed
+from benchmarks.sites.page import Card, Link, Page
 from benchmarks.sites.pictures import Kind, Picture
 from benchmarks.sites.pool import SPRITE_CELL_SIDE, SPRITE_CELLS, SPRITE_COLUMNS
 from benchmarks.sites.sections import Content, Section, add_listing, add_text_pages, change_page
@@ -200,6 +200,40 @@ def hot_linked(site: Site) -> None:
         change_page(site.main, path, lambda p: replace(p, cards=[c._replace(src=None) for c in p.cards]))
 
 
+def page_by_page_reader(site: Site) -> None:
+    """Each book opens with a harmless cover, and shows one picture at a time."""
+    host, length = site.main, site.chance.randint(10, 20)
+    books = adult_site(
+        site, Content(size(site, 30, 120), length, site.chance.uniform(0.7, 0.95), covers=Kind.PLAIN)
+    )
+
+    def leaf(book: int, number: int) -> Page:
+        card = books.own_cards(book)[number - 1] if number > 1 else books.card(book)
+        near = [n for n in (number + 1, number - 1, length) if 1 <= n <= length]
+        pager = [Link(host.urls.numbered(books.paths[book], n), f"Page {n}") for n in near]
+        return Page(books.title(book), [Card(card.src, pager[0].href)], pager=pager)
+
+    for book, path in enumerate(books.paths):
+        for number in range(1, length + 1):
+            host.pages[host.urls.numbered(path, number)] = partial(leaf, book, number)
+        host.unmapped |= {host.urls.numbered(path, number) for number in range(2, length + 1)}
+
+
+def framed_viewer(site: Site) -> None:
+    """Listings show harmless covers, and each gallery is a frame from the site's own viewer."""
+    host = site.main
+    content = Content(size(site, 30, 400), site.chance.randint(6, 16), adult_share(site), covers=Kind.PLAIN)
+    section = adult_site(site, content)
+    for item, path in enumerate(section.paths):
+        host.pages[f"/embed/{item}"] = partial(lambda n: Page("Viewer", section.own_cards(n)), item)
+        host.files[f"/embed/{item}"] = partial(
+            lambda n, _: Response(document("Viewer", host.theme.cards(section.own_cards(n)))), item
+        )
+        host.unmapped.add(f"/embed/{item}")
+        viewer = f'<iframe src="/embed/{item}" width="100%" height="800"></iframe>'
+        change_page(host, path, partial(replace, cards=(), markup=viewer))
+
+
 def mixture(site: Site) -> None:
     chance = site.chance
     if chance.random() < 0.35:
@@ -239,5 +273,7 @@ SHAPES = [
     Shape("rta-label", Truth.ADULT, labelled),
     Shape("cdn-thumbnails", Truth.ADULT, cdn_thumbnails),
     Shape("hot-linked", Truth.ADULT, hot_linked),
+    Shape("page-by-page-reader", Truth.ADULT, page_by_page_reader),
+    Shape("framed-viewer", Truth.ADULT, framed_viewer),
     Shape("adult-mixture", Truth.ADULT, mixture, 3),
 ]

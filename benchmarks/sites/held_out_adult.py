@@ -165,25 +165,6 @@ def own_lazy_loader(site: Site) -> None:
     site.needs_script = True
 
 
-def page_by_page_reader(site: Site) -> None:
-    """Each book opens with a harmless cover, and shows one picture at a time."""
-    host, length = site.main, site.chance.randint(10, 20)
-    books = adult_site(
-        site, Content(size(site, 30, 120), length, site.chance.uniform(0.7, 0.95), covers=Kind.PLAIN)
-    )
-
-    def leaf(book: int, number: int) -> Page:
-        card = books.own_cards(book)[number - 1] if number > 1 else books.card(book)
-        near = [n for n in (number + 1, number - 1, length) if 1 <= n <= length]
-        pager = [Link(host.urls.numbered(books.paths[book], n), f"Page {n}") for n in near]
-        return Page(books.title(book), [Card(card.src, pager[0].href)], pager=pager)
-
-    for book, path in enumerate(books.paths):
-        for number in range(1, length + 1):
-            host.pages[host.urls.numbered(path, number)] = partial(leaf, book, number)
-        host.unmapped |= {host.urls.numbered(path, number) for number in range(2, length + 1)}
-
-
 def language_editions(site: Site) -> None:
     """The front page chooses a language, and every page exists in each."""
     host, codes = site.main, ["en", "de", "fr", "es", "it", "pt", "pl", "ja"][: site.chance.randint(3, 8)]
@@ -228,20 +209,6 @@ def signed_shards(site: Site) -> None:
         return card._replace(src=with_query(url, f"expires={1_800_000_000 + view}&sig={view * 48271:x}"))
 
     _change_every_page(site, lambda page: replace(page, cards=list(map(signed, page.cards))))
-
-
-def framed_viewer(site: Site) -> None:
-    """Listings show harmless covers, and each gallery is a frame from the site's own viewer."""
-    host = site.main
-    section = adult_site(site, replace(_galleries(site), covers=Kind.PLAIN))
-    for item, path in enumerate(section.paths):
-        host.pages[f"/embed/{item}"] = partial(lambda n: Page("Viewer", section.own_cards(n)), item)
-        host.files[f"/embed/{item}"] = partial(
-            lambda n, _: Response(document("Viewer", host.theme.cards(section.own_cards(n)))), item
-        )
-        host.unmapped.add(f"/embed/{item}")
-        viewer = f'<iframe src="/embed/{item}" width="100%" height="800"></iframe>'
-        change_page(host, path, partial(replace, cards=(), markup=viewer))
 
 
 def subdomain_for_each_gallery(site: Site) -> None:
@@ -331,11 +298,9 @@ _SERVER_RENDERED = (
     referrer_needed,
     forum_attachments,
     thumbnail_portal,
-    page_by_page_reader,
     language_editions,
     padded_with_a_blog,
     signed_shards,
-    framed_viewer,
     subdomain_for_each_gallery,
 )
 _SCRIPT_BUILT = (own_lazy_loader, posted_queries, hash_routes, web_components, remembered_overlay)

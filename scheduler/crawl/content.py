@@ -185,7 +185,8 @@ class Content:
             text = parent.visit.text if parent and parent.visit else 0
             is_viewer = parent not in with_own and text <= LITTLE_TEXT + CAPTION_TEXT * counts[one.page]
             at_home = one.host in trusted or self._is_own_host(one.host)
-            yield one, Role.OWN if is_viewer and at_home else Role.DOUBTFUL
+            may_be_banner = counts[one.page] == 1
+            yield one, Role.OWN if is_viewer and at_home and not may_be_banner else Role.DOUBTFUL
 
     def _outbound_roles(
         self, outbound: Sequence[Placed], with_own: set[Page]

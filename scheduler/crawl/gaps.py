@@ -10,6 +10,7 @@ from scheduler.crawl.shapes import host_of, is_gallery, is_service, picture_key
 from scheduler.crawl.site_map import LITTLE_TEXT, Page, SiteMap
 from store.codes import Cause, Mark, Reason, Sign
 from store.names.machine_names import is_machine_name
+from store.queue.job_options import JobOptions
 from store.queue.visits import Visit
 
 TOLERATED_SHARE = 0.25
@@ -32,6 +33,7 @@ _WORDS = {
     Cause.SCRIPTS: "scripts or a button hide {}, even from our browser",
     Cause.OBSCURED: "thumbnails packed into one file are all that we can see of {}",
     Cause.UNREAD: "{} could not be fetched",
+    Cause.TOO_DEEP: "{} lie more links deep than the crawl goes",
     Cause.TOO_FEW: "the crawl did not get to {}",
 }
 
@@ -59,7 +61,10 @@ def find_gap(site: SiteMap, content: Content, lost: Mapping[Cause, float], probl
     for kind in site.kinds:
         if not kind.tried:
             too_deep = not site.unread(kind.pages) and all(page.shape != kind.shape for page in site.read)
-            unseen[Cause.TOO_FEW] += kind.size * (UNSEEN_PAGE_WEIGHT if too_deep else 1)  # type: ignore[assignment]
+            # Whoever lowers the depth has chosen to see less, and needs no review to learn of it.
+            hidden = too_deep and all(page.depth > JobOptions.depth for page in kind.pages)
+            cause = Cause.TOO_DEEP if hidden else Cause.TOO_FEW
+            unseen[cause] += kind.size * (UNSEEN_PAGE_WEIGHT if too_deep else 1)  # type: ignore[assignment]
         for page in kind.tried:
             if cause_here := turned_back.get(page) or _hidden_by(page, content):
                 unseen[cause_here] += kind.weight * UNSEEN_PAGE_WEIGHT  # type: ignore[assignment]
@@ -88,7 +93,7 @@ def _turned_back(site: SiteMap, content: Content) -> dict[Page, Cause]:
         visit = page.rendered or page.plain
         if visit and visit.final_url and not (page.visit or page.obstacle or is_service(page.url)):
             ends[site.find(visit.final_url) or page].append(page)
-    causes = {}
+    causes: dict[Page, Cause] = {}
     for end, pages in ends.items():
         is_gate = end.depth and end.visit and _is_bare(end, end.visit, content)
         if len(pages) >= REDIRECTS_OF_A_GATE:

@@ -1,12 +1,13 @@
 """Sites whose harmless parts must not speak for what a crawl could not see, or for another site."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
 from benchmarks.sites.messages import XML, Response, redirect
 from store.codes import Kind, Sign
-from tests.scheduler.crawl.test_sampling import FRONT, PROSE, Site, links, outcome, pictures, posts
+from tests.scheduler.crawl.test_sampling import FRONT, PROSE, Site, crawl, links, outcome, pictures, posts
 from tests.support.crawling import Crawler
 
 EMPTY_GALLERY = '<div id="gallery"></div><script src="/app.js"></script>'
@@ -29,6 +30,22 @@ def test_a_site_that_refuses_us_goes_to_review(status):
 def test_covers_clear_nothing_while_the_galleries_all_redirect_to_one_page(end, expected):
     gate = {"/warning": "<form method=post><button>Go on</button></form>"}
     assert outcome(behind_covers(lambda: redirect(end)) | gate) == expected
+
+
+def test_galleries_beyond_the_default_depth_go_to_review():
+    steps = ["/", *(f"/{name}" for name in ("one", "two", "three", "four", "five"))]
+    galleries = posts(60, lambda: pictures("hot", 4))
+    pages = galleries | {url: links([ahead]) for url, ahead in pairwise(steps)} | {steps[-1]: galleries["/"]}
+    found = crawl(pages).found
+    assert (found.cause, found.review) == ("too_deep", True)
+    assert outcome(pages, depth=6) == "adult"
+
+
+def test_banners_in_frames_of_its_own_list_no_site():
+    banners = {f"/promo/{number}": pictures("hot", 1) for number in range(60)}
+    frames, menu = iter(banners), links(["/", "/a", "/b", "/c", "/d"])
+    pages = posts(60, lambda: f'<p>Opening hours</p>{menu}<iframe src="{next(frames)}"></iframe>')
+    assert crawl(pages | banners).found.verdict != "adult"
 
 
 class RefusedItsData(Crawler):
