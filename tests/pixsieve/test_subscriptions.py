@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import select
+import socket
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -30,9 +32,11 @@ from reports.changes.record import read_changes
 from scheduler.upkeep.rechecks import is_mixed, recheck_items
 from store.errors import UserError
 from store.names.source_names import SourceNamer
+from tests.support.certificates import Certificate
 from tests.support.programs import wait_until
 from tests.support.server import serving
 from tests.support.verdicts import set_verdicts, sites, store_of
+from tests.support.web import Reply, Web
 
 SECRET = "s3cr3t"
 
@@ -161,6 +165,7 @@ def test_a_failed_download_keeps_the_last_version_and_shows_no_secret(pixsieve, 
         (200, b"<html>Sign in</html>", {}, "HTML"),
         (200, b"b.test\n", {"Content-Length": 100}, "download failed"),
         (200, b"b.test\n!!\n?\n=\n%\n", {}, "most of its lines"),
+        (200, gzip.compress("\n".join(sites(5000)).encode())[:-200], {}, "could not be refreshed"),
         (302, b"", {"Location": publisher.url}, "redirects more"),
     ]:
         publisher.reply = reply
@@ -180,6 +185,32 @@ def test_a_failed_download_keeps_the_last_version_and_shows_no_secret(pixsieve, 
     with store.transaction() as connection:
         connection.exec_driver_sql("ALTER TABLE entries RENAME TO gone")
     assert pixsieve.run("squid-helper", input="x.a.test\n", env=cache).stdout == "OK\n"
+
+
+def test_a_list_comes_over_https_with_a_private_authority_directly_and_through_a_proxy(pixsieve, web):
+    store, root = store_of(pixsieve), Certificate("root")
+    (ca_file := pixsieve.folder / "ca.pem").write_bytes(root.pem)
+
+    def fetch(host, **options):
+        url = secure.add(host, "/list", Reply(f"from-{host}.example\n"))
+        subscribe(store, Subscription("vendor", url, "command"), "ann")
+        refresh(store, Settings(**options), "vendor", "ann", confirmed=True)
+        return blocked(store, f"from-{host}.example")
+
+    def tunnel(request):
+        request.begin(200, {})
+        with socket.create_connection(("127.0.0.1", secure.port)) as far:
+            other = {far: request.connection, request.connection: far}
+            while data := (end := select.select(other, [], [])[0][0]).recv(65536):
+                other[end].sendall(data)
+
+    with Web(Certificate("lists", root, hosts=["localhost", "lists.test"]).server_context()) as secure:
+        with pytest.raises(UserError, match="CERTIFICATE_VERIFY_FAILED"):
+            fetch("localhost")
+        assert fetch("localhost", ca_file=ca_file)
+        web.add("lists.test", "*", tunnel)
+        assert fetch("lists.test", ca_file=ca_file, proxy=f"http://ann:{SECRET}@127.0.0.1:{web.port}")
+    assert web.log[0].headers["Proxy-Authorization"].startswith("Basic ")
 
 
 def test_the_api_cannot_name_a_file_or_an_internal_address(pixsieve, publisher):
