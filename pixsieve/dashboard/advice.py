@@ -99,6 +99,7 @@ _WAITS = {
     Wait.WATCH: "This job stays open for whatever a watch finds next.",
 }
 _ERROR_NUMBER = re.compile(r"\[Errno -?\d+\] ")
+_RESUME = re.compile(r"`pixsieve jobs resume \d+` goes on")
 _PROBLEM = re.compile(rf"(?:^|(?<=: )|(?<=\())({'|'.join(ADVICE)}): (?:[^()]|\([^()]*\))*")
 
 
@@ -108,6 +109,11 @@ def advice_for(reason: str) -> Advice:
 
 def waiting_in_words(obstacle: Obstacle) -> str:
     return _WAITS[obstacle.cause].format(**obstacle._asdict())
+
+
+def stop_in_words(message: str) -> str:
+    """Why a job has stopped, for a page that has a button to resume it."""
+    return _RESUME.sub("press “Resume”", _ERROR_NUMBER.sub("", message))
 
 
 def health_of(watch: dict[str, Any]) -> Health:

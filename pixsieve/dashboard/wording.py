@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import Markup, escape
 
 from pixsieve.cli.output import printable
-from pixsieve.dashboard.advice import advice_for, health_of, plain
+from pixsieve.dashboard.advice import advice_for, health_of, plain, stop_in_words
 from reports.blocklist.brake import MEANWHILE
 from reports.queries.places import place_in_words
 from store.codes import JobState, Outcome
@@ -101,6 +101,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "subject": subject,
     "advice": advice_for,
     "plain": plain,
+    "stop_in_words": stop_in_words,
     "what_is_held": what_is_held,
     "health": health_of,
     "number": count,

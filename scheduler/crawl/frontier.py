@@ -54,6 +54,9 @@ class Frontier:
             )
         return pages
 
+    def take_of(self, kind: PageKind, number: int) -> list[Page]:
+        return [self._next_of(kind) for _ in range(min(number, len(self._unread[kind])))]
+
     def _weights(self) -> dict[PageKind, float]:
         weights: dict[PageKind, float] = defaultdict(float)
         for kind in reversed(self._site.kinds):

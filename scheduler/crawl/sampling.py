@@ -162,7 +162,7 @@ class _Crawl:
         pictures = [] if enough else draws.take_own(more)
         if enough or not reading.flagged or not pictures:
             pictures += self._pictures_to_clear()
-        if leads := self._pictures(pictures):
+        if leads := self._pictures(pictures) or self._pages_near_flags():
             return leads
         searching = not enough and (
             self._tried < PAGES_WITHOUT_PICTURES or len(draws.pages()) * 10 > self._tried
@@ -212,9 +212,26 @@ class _Crawl:
             taken += draws.take(group, wanted - draws.taken(group))
         return taken
 
-    def _pages(self, number: int) -> list[Lead]:
+    def _pages_near_flags(self) -> list[Lead]:
+        """The closer look needs more pages where each shows one picture, as in a book."""
+        for number, (flagged, total) in self._reading.flags_by_group().items():
+            group = self._content.groups[number]
+            if group.role is Role.OWN and total < FOLLOW_UP_DRAWS and 4 * flagged >= total:
+                kind = next(iter(group.clusters)).kind
+                wanted = min(FOLLOW_UP_DRAWS - len(kind.tried), self._pages_left)
+                if pages := self._frontier.take_of(kind, wanted):
+                    return self._page_leads(pages)
+        return []
+
+    @property
+    def _pages_left(self) -> int:
         sitemaps = sum(visit.kind == Kind.SITEMAP for visit in self._visits) or 1
-        pages = self._frontier.take(max(0, min(number, self._options.max_pages - self._tried - sitemaps)))
+        return self._options.max_pages - self._tried - sitemaps
+
+    def _pages(self, number: int) -> list[Lead]:
+        return self._page_leads(self._frontier.take(max(0, min(number, self._pages_left))))
+
+    def _page_leads(self, pages: Sequence[Page]) -> list[Lead]:
         rendering = self._rendering
         return [
             _page_lead(page, Kind.RENDER if rendering.goes_straight_to_browser(page) else Kind.PAGE)

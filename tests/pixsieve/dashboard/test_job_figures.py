@@ -19,6 +19,8 @@ from store.queue.processes import Role, beat
 from store.schema.queue import items
 from tests.support.server import OPEN_WEB, serve_command, words
 from tests.support.web import Reply
+from worker.giving_up import _ADVICE
+from worker.recording.record import stop_job
 
 FOR_DEVELOPERS = re.compile(r"--[a-z]|Errno|pixsieve [a-z]+|[a-z]+_[a-z]+")
 
@@ -168,3 +170,12 @@ def test_every_reason_has_plain_words():
 )
 def test_a_quoted_failure_is_put_into_words(stored, shown):
     assert plain(stored) == shown
+
+
+def test_a_job_that_was_given_up_says_what_to_press(lite):
+    job = lite.api().post("/jobs", json={"inputs": ["a.test"]}).raise_for_status().json()["id"]
+    message = f"Its batches keep failing ([Errno 28] No space left on device). {_ADVICE.format(job)}"
+    lite.store.write(lambda connection: stop_job(connection, job, message))
+    said = words(lite.page(f"/jobs/{job}"))
+    assert "(No space left on device)" in said
+    assert ("press “Resume”" in said, "jobs resume" in said) == (True, False)

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from benchmarks.sites.messages import XML, Response, redirect
+from benchmarks.sites.population import make_site
 from store.codes import Kind, Sign
 from tests.scheduler.crawl.test_sampling import FRONT, PROSE, Site, crawl, links, outcome, pictures, posts
 from tests.support.crawling import Crawler
@@ -46,6 +47,12 @@ def test_banners_in_frames_of_its_own_list_no_site():
     frames, menu = iter(banners), links(["/", "/a", "/b", "/c", "/d"])
     pages = posts(60, lambda: f'<p>Opening hours</p>{menu}<iframe src="{next(frames)}"></iframe>')
     assert crawl(pages | banners).found.verdict != "adult"
+
+
+def test_a_flag_on_one_of_two_pages_of_a_kind_has_more_of_them_read():
+    site = make_site("page-by-page-reader", 503)
+    found = Crawler(site).crawl(site.start).found
+    assert found.verdict == "adult" or found.review
 
 
 class RefusedItsData(Crawler):
