@@ -223,7 +223,7 @@ def test_two_scans_can_make_and_share_one_store(pixsieve, web, ordinary):
 
 
 def test_a_terminal_gets_a_bar_that_names_the_host_holding_the_job_back(pixsieve, web, ordinary):
-    urls = [web.add("slow.test", f"/{n}.jpg", Reply(ordinary[0])) for n in range(30)]
+    urls = [web.add("slow.test", f"/{n}.jpg", Reply(ordinary[0])) for n in range(300)]
     ours, theirs = pty.openpty()
     env = {"COLUMNS": "200", "TERM": "xterm"}
     with (
@@ -234,7 +234,7 @@ def test_a_terminal_gets_a_bar_that_names_the_host_holding_the_job_back(pixsieve
         shown = b""
         while b"slow.test, at its limit (--host-rate)" not in shown or b" left" not in shown:
             shown += terminal.read(4096)
-    assert b"/30 done" in shown
+    assert b"/300 done" in shown
 
 
 @pytest.mark.parametrize(
