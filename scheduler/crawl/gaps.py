@@ -58,6 +58,7 @@ def find_gap(site: SiteMap, content: Content, lost: Mapping[Cause, float], probl
     )
     entrances: dict[str, Cause] = {}
     turned_back = _turned_back(site, content)
+    has_browser = any(page.rendered and page.rendered.is_page for page in site.pages)
     for kind in site.kinds:
         if not kind.tried:
             too_deep = not site.unread(kind.pages) and all(page.shape != kind.shape for page in site.read)
@@ -67,6 +68,8 @@ def find_gap(site: SiteMap, content: Content, lost: Mapping[Cause, float], probl
             unseen[cause] += kind.size * (UNSEEN_PAGE_WEIGHT if too_deep else 1)  # type: ignore[assignment]
         for page in kind.tried:
             if cause_here := turned_back.get(page) or _hidden_by(page, content):
+                if cause_here is Cause.NO_BROWSER and has_browser:  # the crawl ended before this page's turn
+                    cause_here = Cause.SCRIPTS
                 unseen[cause_here] += kind.weight * UNSEEN_PAGE_WEIGHT  # type: ignore[assignment]
                 # However small it looks from outside, any number of pages may lie behind it.
                 if page.obstacle and cause_here is not Cause.UNREAD and is_gallery(page.url):

@@ -55,11 +55,21 @@ def test_a_flag_on_one_of_two_pages_of_a_kind_has_more_of_them_read():
     assert found.verdict == "adult" or found.review
 
 
-class RefusedItsData(Crawler):
+class WithBrowser(Crawler):
     def render(self, url):
         url, page = self.get(url)
         return url, replace(page, text=page.text.partition("<script")[0])
 
+
+def test_a_site_with_more_kinds_of_page_than_are_rendered_is_not_told_to_install_a_browser():
+    kinds = ["/news/", "/shop/item/", "/a/b/c/", "/people/", "/events/2027/", "/docs/x/y/z/"]
+    pages = {f"{kind}{number}": PROSE + EMPTY_GALLERY for kind in kinds for number in range(10)}
+    found = WithBrowser(Site(pages | {"/": PROSE + links(pages)})).crawl(FRONT).found
+    assert found.review
+    assert "no browser" not in found.reason
+
+
+class RefusedItsData(WithBrowser):
     def _visit(self, lead, context):
         visit = super()._visit(lead, context)
         return replace(visit, signs=[*visit.signs, Sign.cut_short]) if lead.kind is Kind.RENDER else visit
