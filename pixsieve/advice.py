@@ -9,6 +9,7 @@ from reports.queries.sources import SourceFilter, sources_query
 from reports.queries.troubles import troubles_of
 from store.codes import Cause, Outcome, Reason, Verdict
 from store.schema.evidence import sources
+from worker.outcomes import SKIPS
 
 SUSPECTS_SHOWN = 5
 SITES_SHOWN = 3
@@ -56,7 +57,7 @@ _OTHERWISE = "`pixsieve report failures --job {job}` lists them by host."
 def advice_on_failures(connection: Connection, job_id: int) -> list[str]:
     lines = []
     for outcome, reason, number, examples, has_more in troubles_of(connection, job_id, SITES_SHOWN):
-        if examples and (outcome is Outcome.FAILED or reason in CURES):
+        if examples and (outcome is Outcome.FAILED or reason in CURES.keys() & SKIPS):
             where = ", ".join(example.source for example in examples) + " and more" * has_more
             cure = CURES.get(reason, _OTHERWISE).format(job=job_id)
             detail = examples[0].detail.rstrip(".")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from store.codes import Outcome
+from store.codes import Outcome, Reason
 from store.schema.queue import items, tallies
 
 
@@ -30,6 +30,10 @@ def troubles_of(
     """The failures first, then the commonest. `only` names a reason, and `after` a source to go on from."""
     query = select(*tallies.c["outcome", "reason", "standing"])
     query = query.where(tallies.c.job_id == job_id, tallies.c.reason != "", tallies.c.standing > 0)
+    # An address that the crawl only guessed, such as /sitemap.xml, need not exist.
+    query = query.where(
+        (tallies.c.outcome != Outcome.SKIPPED.value) | (tallies.c.reason != Reason.NOT_FOUND.value)
+    )
     if only:
         query = query.where(tallies.c.reason == only)
     found = []

@@ -34,3 +34,9 @@ def test_a_released_job_that_was_cut_short_reads_its_lists_and_its_rechecks_agai
         assert get_job(connection, 1).sealed
     assert job_summary(job)["inputs"] == f"{listed} --mixed"
     assert said == [f"Reading {listed} by its column 'domain'."]
+
+
+def test_a_site_without_a_sitemap_gets_no_advice_about_it(pixsieve, web, ordinary):
+    said = pixsieve.run("scan", web.site("a.test", ordinary[:8]), *web.options).stdout
+    assert "/sitemap.xml" in web.paths("a.test")
+    assert "not_found" not in said
